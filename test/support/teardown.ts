@@ -1,0 +1,3 @@
+import { removeTempFolders } from './folders';
+
+afterAll(removeTempFolders);
