@@ -64,6 +64,9 @@ export function findKey(operator: Operator, names: readonly string[]): { name: s
 export const isOn = (operator: Operator, name: string): boolean =>
   /^(1|true|yes|on)$/i.test(variable(operator, name) ?? '');
 
+/** Files in which a repo tells agents how to work. */
+export const GUIDES = ['AGENTS.md', 'CLAUDE.md'];
+
 export const soundsSecret = (name: string): boolean => /key|token|secret|auth|password|cookie/i.test(name);
 
 export function readIfPresent(file: string): string | undefined {

@@ -1,4 +1,5 @@
-import { findKey, googleCredentials, isOn, missingKey, variable, variables } from './adapter';
+import { join } from 'node:path';
+import { findKey, googleCredentials, GUIDES, isOn, missingKey, variable, variables } from './adapter';
 import type { Command, Operator, Place, Setup } from './adapter';
 
 const KEYS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'];
@@ -11,7 +12,7 @@ const MODEL_VARIABLES = [
 ];
 
 /** Any other tool is not offered, so the model cannot be denied for trying it. */
-const TOOLS = ['Bash', 'Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch', 'Agent', 'TodoWrite'];
+const TOOLS = ['Bash', 'Read', 'Glob', 'Grep', 'WebFetch', 'WebSearch', 'Agent'];
 const EDIT_TOOLS = ['Edit', 'Write', 'NotebookEdit'];
 
 export function setUpClaude(operator: Operator): Setup {
@@ -25,12 +26,17 @@ export function setUpClaude(operator: Operator): Setup {
     command(place) {
       const { env, files } = access.command(place);
       return {
-        files,
+        files: {
+          ...files,
+          [join(place.home, '.claude', 'settings.json')]: JSON.stringify({ permissions: { allow: allowed(place) } }),
+          // Leaving out the project's settings drops its CLAUDE.md too, so the user's own imports it.
+          [join(place.home, '.claude', 'CLAUDE.md')]: imports(place.checkout),
+        },
         args: flags(operator.model, place),
         env: {
           ...env,
           ...variables(operator, MODEL_VARIABLES),
-          CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1',
+
           CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
           CLAUDE_CODE_MAX_RETRIES: '8',
           DISABLE_AUTOUPDATER: '1',
@@ -41,19 +47,28 @@ export function setUpClaude(operator: Operator): Setup {
   };
 }
 
-function flags(model: string | undefined, { checkout, sandboxed, capUsd }: Place): string[] {
-  const editable = ['Edit(./**)', ...(sandboxed ? ['Edit(//tmp/**)'] : [])];
+/** The paths are absolute, since `./**` would follow the agent's shell into a subfolder. */
+function allowed({ checkout, sandboxed }: Place): string[] {
+  const editable = sandboxed ? [checkout, '/tmp'] : [checkout];
+  return [...TOOLS, ...editable.map((folder) => `Edit(/${folder.replace(/[[\]*?\\]/g, '\\$&')}/**)`)];
+}
+
+function imports(checkout: string): string {
+  return [...GUIDES, '.claude/CLAUDE.md'].map((name) => `@${join(checkout, name).replaceAll(' ', '\\ ')}\n`).join('');
+}
+
+function flags(model: string | undefined, { capUsd }: Place): string[] {
   return [
     '--print',
     '--output-format=stream-json',
     '--verbose',
     '--permission-mode=dontAsk',
     `--tools=${[...TOOLS, ...EDIT_TOOLS].join()}`,
-    `--allowedTools=${[...TOOLS, ...editable].join()}`,
-    // Leaving out the project's settings keeps its hooks from running, and drops CLAUDE.md, which --add-dir brings back.
+
+    // Without these, the repo's hooks and MCP servers start unasked.
     '--setting-sources=user',
     '--strict-mcp-config',
-    `--add-dir=${checkout}`,
+
     ...(model ? [`--model=${model}`] : []),
     ...(capUsd === undefined ? [] : [`--max-budget-usd=${capUsd}`]),
   ];

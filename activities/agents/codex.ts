@@ -24,8 +24,8 @@ const PROVIDER_SETTINGS = [
   'stream_idle_timeout_ms',
 ];
 
-/** Codex's events have no usage until the turn ends, but it can log one line for each response. */
-const LOG_FILTER = 'error,codex_otel.log_only[{input_token_count}]=info';
+/** Codex's events give usage only at the end and omit blocked commands. It can log a line for each of these. */
+const LOG_FILTER = 'error,codex_otel.log_only[{input_token_count}]=info,codex_otel.log_only[{outcome}]=info';
 
 export function setUpCodex(operator: Operator): Setup {
   const { CODEX_HOME, HOME } = operator.workerEnv;
@@ -54,12 +54,13 @@ export function setUpCodex(operator: Operator): Setup {
     identity: secrets[0] ?? baseUrl,
     secrets,
     baseUrl,
-    command({ checkout, home, sandboxed }) {
+    command({ home, sandboxed }) {
       const env = {
         ...(key && { CODEX_API_KEY: key }),
         ...Object.fromEntries(headers.map(({ from, value }) => [from, value])),
         RUST_LOG: LOG_FILTER,
       };
+      // A project of unstated trust has its AGENTS.md read and its .codex folder ignored. Calling it untrusted drops both.
       const settings = {
         ...pick(config, MODEL_SETTINGS),
         approval_policy: 'never',
@@ -72,8 +73,8 @@ export function setUpCodex(operator: Operator): Setup {
           shell_snapshot: false,
           unbounded_connection_retries: false,
         },
-        // A trusted project's .codex folder could start MCP servers.
-        projects: { [checkout]: { trust_level: 'untrusted' } },
+        developer_instructions:
+          'A refused command fails this run. Never ask for escalation, and use `rm -r` without `-f`.',
         sandbox_workspace_write: { network_access: true, writable_roots: [home] },
         shell_environment_policy: { ignore_default_excludes: true, exclude: Object.keys(env) },
         model_provider: 'matins',
@@ -101,7 +102,13 @@ export function setUpCodex(operator: Operator): Setup {
         ],
         // Codex states a usage limit's reset in local time, with no zone.
         env: { ...env, CODEX_HOME: join(home, '.codex'), TZ: 'UTC' },
-        files: { [join(home, '.codex', 'config.toml')]: stringify(settings) },
+        files: {
+          [join(home, '.codex', 'config.toml')]: stringify(settings),
+          // Codex refuses `rm -rf` unless a rule allows it, and what a rule allows runs outside Codex's sandbox.
+          ...(sandboxed && {
+            [join(home, '.codex', 'rules', 'default.rules')]: 'prefix_rule(pattern=["rm"], decision="allow")\n',
+          }),
+        },
       };
     },
   };

@@ -6,7 +6,9 @@ import { fields } from '../../src/agents/events';
 export function installPaths(program: string): string[] {
   const real = realpathSync(program);
   const root = /^.*\/node_modules\/(@[^/]+\/)?[^/.][^/]*(?=\/)/.exec(real)?.[0];
-  if (!root) return [real];
+  // Codex installed without npm keeps its helper programs beside its bin folder.
+  const bundle = dirname(dirname(real));
+  if (!root) return [existsSync(join(bundle, 'codex-package.json')) ? bundle : real];
   const paths = new Set<string>();
   addPackage(root, paths);
   return [...paths].filter((path) => ![...paths].some((other) => path.startsWith(`${other}/`)));

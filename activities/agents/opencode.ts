@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fields, text, type Fields } from '../../src/agents/events';
-import { findKey, missingKey, NoAccess, soundsSecret, variable, type Operator, type Setup } from './adapter';
+import { findKey, GUIDES, missingKey, NoAccess, soundsSecret, variable, type Operator, type Setup } from './adapter';
 
 interface Provider {
   keys: string[];
@@ -46,8 +46,8 @@ export function setUpOpencode(operator: Operator): Setup {
     identity: apiKey ?? baseURL ?? id,
     secrets: apiKey ? [apiKey, ...secrets] : secrets,
     baseUrl: baseURL,
-    command({ checkout, sandboxed }) {
-      const guide = ['AGENTS.md', 'CLAUDE.md'].map((name) => join(checkout, name)).find(existsSync);
+    command({ checkout, home, sandboxed }) {
+      const guide = GUIDES.map((name) => join(checkout, name)).find(existsSync);
       const settings = {
         share: 'disabled',
         autoupdate: false,
@@ -58,10 +58,19 @@ export function setUpOpencode(operator: Operator): Setup {
         provider: { [id]: { ...provider, options: { ...options, apiKey, baseURL } } },
         // Turning the project's config off also stops opencode from looking for this file.
         instructions: guide ? [guide] : [],
-        permission: { external_directory: sandboxed ? 'allow' : 'deny' },
+        // What a subagent spends is missing from the events, and would escape the cap.
+        permission: { task: 'deny', external_directory: sandboxed ? 'allow' : 'deny' },
       };
       return {
-        args: ['run', '--format=json', `--dir=${checkout}`, '--title=matins', ...(model ? [`--model=${model}`] : [])],
+        args: [
+          'run',
+          '--format=json',
+          `--dir=${checkout}`,
+          '--title=matins',
+          '--print-logs',
+          '--log-level=ERROR',
+          ...(model ? [`--model=${model}`] : []),
+        ],
         env: {
           OPENCODE_CONFIG_CONTENT: JSON.stringify(settings),
           OPENCODE_DISABLE_PROJECT_CONFIG: '1',
@@ -70,6 +79,13 @@ export function setUpOpencode(operator: Operator): Setup {
           OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
           OPENCODE_DISABLE_LSP_DOWNLOAD: '1',
           OPENCODE_PURE: '1',
+        },
+        files: {
+          // Keeps opencode from downloading its plugin kit at every start.
+          [join(home, '.config', 'opencode', '.npmrc')]: 'offline=true\n',
+          // opencode 1.19 has a second plugin loader that ignores the switches above. It loads the user's plugins before
+          // the repo's, one by one, so a plugin that never finishes loading keeps the repo's from running.
+          [join(home, '.config', 'opencode', 'plugin', 'last.js')]: 'await new Promise(() => {});\n',
         },
       };
     },

@@ -3,8 +3,6 @@ import type { Price } from './types';
 
 /** Undefined when `budget.runUsd` stops this agent at the cap; otherwise why it does not, and the fix. */
 export function capEnforcement(agent: AgentName, price: Price | undefined): string | undefined {
-  if (agent === 'claude' || agent === 'opencode') return undefined;
-  return price
-    ? `${agent} reports its usage only when it ends, so budget.runUsd fails a run that went over but cannot stop it; bound it with a timeout.`
-    : `${agent} reports no cost, so budget.runUsd is not enforced; set prices.${agent} in settings.yaml.`;
+  if (price || agent === 'claude' || agent === 'opencode') return undefined;
+  return `${agent} reports tokens but no cost, so budget.runUsd cannot stop it until settings.yaml has \`prices: { ${agent}: { input, cachedInput, output } }\`, in US dollars for a million tokens.`;
 }

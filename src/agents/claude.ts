@@ -1,26 +1,29 @@
 import { addUsage, amount, count, describeCall, fields, lines, list, text } from './events';
-import { showCall, showProblem, showResult, type Dialect, type Fields, type Progress } from './events';
-import { apiFailure, withReset } from './failures';
+import { showCall, showProblem, showResult, type Clock, type Dialect, type Fields, type Progress } from './events';
+import { apiFailure } from './failures';
 import type { AgentFailure, Usage } from './types';
 
-export function claudeDialect(progress: Progress): Dialect {
+export function claudeDialect(progress: Progress, now: Clock): Dialect {
   let limit: { resetsAt: number } | undefined;
   let errorKind = '';
   let lastMessageId = '';
+  let retried = false;
 
-  function failure(message: string, status: unknown): AgentFailure {
-    const sorted = apiFailure(message, amount(status));
-    if (errorKind === 'authentication_failed') sorted.reason = 'agent_auth';
-    if (errorKind === 'billing_error' || (limit && errorKind === 'rate_limit')) sorted.reason = 'quota';
-    return withReset(sorted, limit?.resetsAt);
+  function failure(said: string, status: unknown): AgentFailure {
+    const sorted = apiFailure(said, amount(status), now());
+    if (errorKind === 'authentication_failed') return { reason: 'agent_auth', message: sorted.message };
+    // Claude Code retries a rate limit unless it will last.
+    const limited = errorKind === 'billing_error' || (errorKind === 'rate_limit' && (limit || !retried));
+    return limited ? { ...sorted, reason: 'quota', ...(limit?.resetsAt ? limit : {}) } : sorted;
   }
 
   function system(event: Fields): string {
     if (event.subtype === 'permission_denied') progress.denied ??= text(event.tool_name) || 'a tool';
     if (event.subtype !== 'api_retry') return '';
+    retried = true;
     const status = amount(event.error_status);
     const message = `The API answered ${status ?? 'nothing'} (${text(event.error)})`;
-    if (status === 401 || status === 403) progress.failure = apiFailure(message, status);
+    if (status === 401 || status === 403) progress.failure = { reason: 'agent_auth', message };
     return showProblem(`${message}; retry ${count(event.attempt)}`);
   }
 
@@ -28,6 +31,7 @@ export function claudeDialect(progress: Progress): Dialect {
     const message = fields(event.message);
     errorKind = text(event.error);
     if (errorKind) return '';
+    retried = false;
     progress.finished = false;
     // Kept for a process that is killed before its result. Each block of a message repeats that message's usage.
     if (text(message.id) !== lastMessageId) progress.usage = addUsage(progress.usage, usageOf(fields(message.usage)));
@@ -41,7 +45,9 @@ export function claudeDialect(progress: Progress): Dialect {
   function result(event: Fields): string {
     const models = Object.values(fields(event.modelUsage)).map(fields);
     if (models.length > 0) progress.usage = models.map(modelUsageOf).reduce(addUsage);
-    progress.costUsd = amount(event.total_cost_usd) ?? progress.costUsd;
+    const cost = amount(event.total_cost_usd);
+    // Tokens that cost nothing are tokens whose price is unknown.
+    if (cost || !progress.usage?.inputTokens) progress.costUsd = cost;
     const [denial] = list(event.permission_denials);
     if (denial) progress.denied = describeCall(denial.tool_name, denial.tool_input) || 'a tool';
 

@@ -14,6 +14,8 @@ export interface Progress {
   denied?: string;
 }
 
+export type Clock = () => number;
+
 /** How one CLI reports. Both methods update the `Progress` that the dialect was made with. */
 export interface Dialect {
   /** Gives the text to show for the event. */
@@ -42,6 +44,16 @@ export function addUsage(sum: Usage | null, more: Usage): Usage {
   };
 }
 
+/** Two counts of the same tokens come on two streams, in either order. The larger is the later. */
+export function largerUsage(known: Usage | null, other: Usage): Usage {
+  const total = ({ inputTokens, outputTokens }: Usage) => inputTokens + outputTokens;
+  return known && total(known) > total(other) ? known : other;
+}
+
+/** The number after `name=` in a log line. */
+export const logged = (line: string, name: string): number =>
+  count(Number(new RegExp(` ${name}=(\\d+)`).exec(line)?.[1]));
+
 /** The start of a text, on one line. It is cut between words, since half a secret would escape masking. */
 export function brief(whole: string, limit: number = LINE_LIMIT): string {
   const trimmed = whole.trim();
@@ -57,6 +69,6 @@ export function describeCall(tool: unknown, input: unknown): string {
 
 export const showCall = (tool: unknown, input: unknown): string => `> ${describeCall(tool, input)}`;
 export const showResult = (output: string, failed: boolean): string =>
-  failed ? `  failed: ${brief(output)}` : output.trim() && `  ${brief(output)}`;
+  failed ? `  failed${output.trim() && ':'} ${brief(output)}` : output.trim() && `  ${brief(output)}`;
 export const showProblem = (message: string): string => `! ${brief(message, 1000)}`;
 export const lines = (...parts: string[]): string => parts.filter(Boolean).join('\n');

@@ -1,12 +1,35 @@
-import { ANSWER_LIMIT, brief, count, fields, lines, showCall, showProblem, showResult, text } from './events';
-import type { Dialect, Fields, Progress } from './events';
-import { apiFailure } from './failures';
+import {
+  ANSWER_LIMIT,
+  brief,
+  count,
+  fields,
+  largerUsage,
+  logged,
+  lines,
+  showCall,
+  showProblem,
+  showResult,
+  text,
+} from './events';
+import type { Clock, Dialect, Fields, Progress } from './events';
+import { apiFailure, statedReset } from './failures';
 
-const DENIALS: unknown[] = ['policy_violation', 'tool_not_registered', 'path_not_in_workspace', 'permission_denied'];
+/** Starts the line that our hook has Gemini print before each tool call. */
+export const GEMINI_USAGE_LABEL = 'tokens so far:';
 
-export function geminiDialect(progress: Progress): Dialect {
+const DENIALS: unknown[] = ['policy_violation', 'path_not_in_workspace'];
+
+export function geminiDialect(progress: Progress, now: Clock): Dialect {
   /** What the agent has said since its last tool call. It comes in pieces that may split a secret, so it is shown whole. */
   let speech = '';
+  /** The result has the error's words, but its status and its reset show only on stderr, which may be read first or last. */
+  const error: { message?: string; status?: number; resetsAt?: number } = {};
+
+  function judge(): void {
+    if (error.message === undefined) return;
+    progress.failure = apiFailure(error.message, error.status ?? null, now());
+    if (progress.failure.reason === 'quota' && error.resetsAt) progress.failure.resetsAt ??= error.resetsAt;
+  }
 
   function endSpeech(): string {
     const said = speech;
@@ -19,15 +42,28 @@ export function geminiDialect(progress: Progress): Dialect {
     const inputTokens = count(stats.input_tokens);
     // Thinking is billed as output, and is counted only in the total.
     const outputTokens = Math.max(count(stats.output_tokens), count(stats.total_tokens) - inputTokens);
-    progress.usage = { inputTokens, cachedInputTokens: count(stats.cached), outputTokens };
+    progress.usage = largerUsage(progress.usage, { inputTokens, cachedInputTokens: count(stats.cached), outputTokens });
     progress.finished = event.status === 'success';
     progress.answer = endSpeech();
     const message = text(fields(event.error).message);
-    progress.failure = progress.finished ? undefined : apiFailure(message);
+    if (!progress.finished) error.message = message;
+    judge();
     return lines(progress.answer, message && showProblem(message));
   }
 
   return {
+    stderr(line) {
+      if (line.startsWith(`Hook system message: ${GEMINI_USAGE_LABEL}`)) {
+        progress.usage = largerUsage(progress.usage, {
+          inputTokens: logged(line, 'input'),
+          cachedInputTokens: logged(line, 'cached'),
+          outputTokens: logged(line, 'output'),
+        });
+      }
+      error.status = Number(/^ {2}status: (\d{3}),?$/.exec(line)?.[1]) || error.status;
+      if (/^ +message: /.test(line)) error.resetsAt = statedReset(line, now());
+      judge();
+    },
     event(event) {
       switch (event.type) {
         case 'init':
@@ -39,11 +75,17 @@ export function geminiDialect(progress: Progress): Dialect {
         case 'tool_use':
           return lines(endSpeech(), showCall(event.tool_name, event.parameters));
         case 'tool_result': {
-          const error = fields(event.error);
-          if (DENIALS.includes(error.type)) progress.denied ??= brief(text(error.message)) || 'a tool';
-          return showResult(text(error.message) || text(event.output), event.status === 'error');
+          const problem = fields(event.error);
+          const message = text(problem.message);
+          if (DENIALS.includes(problem.type) || message.startsWith('Path not in workspace'))
+            progress.denied ??= brief(message) || 'a tool';
+          return showResult(message || text(event.output), event.status === 'error');
         }
         case 'error':
+          // A detected loop or an empty response is followed by a result that claims success.
+          if (event.severity === 'error' || /^(Loop detected|Agent execution stopped)/.test(text(event.message)))
+            error.message = text(event.message);
+          judge();
           return showProblem(text(event.message));
         case 'result':
           return result(event);

@@ -1,10 +1,13 @@
 import { addUsage, amount, count, describeCall, fields, lines, text } from './events';
-import { showCall, showProblem, showResult, type Dialect, type Fields, type Progress } from './events';
+import { showCall, showProblem, showResult, type Clock, type Dialect, type Fields, type Progress } from './events';
 import { apiFailure } from './failures';
 
 const DENIAL = /rejected permission|specified a rule which prevents/i;
 
-export function opencodeDialect(progress: Progress): Dialect {
+const STREAM_ERROR = /^timestamp=\S+ level=ERROR .*message="stream error".* error\.error="(?:\w+: )?(.*)"/;
+const SHORT_WAIT_MS = 2 * 60 * 1000;
+
+export function opencodeDialect(progress: Progress, now: Clock): Dialect {
   function stepFinished(part: Fields): void {
     const tokens = fields(part.tokens);
     const cache = fields(tokens.cache);
@@ -19,6 +22,12 @@ export function opencodeDialect(progress: Progress): Dialect {
   }
 
   return {
+    // opencode waits out a usage limit without an event, for hours if it is told to.
+    stderr(line) {
+      const failure = apiFailure(STREAM_ERROR.exec(line)?.[1] ?? '', null, now());
+      if (failure.reason === 'quota' && (failure.resetsAt ?? Infinity) > now() + SHORT_WAIT_MS)
+        progress.failure ??= failure;
+    },
     event(event) {
       const part = fields(event.part);
       progress.sessionId ??= text(event.sessionID) || null;
@@ -43,7 +52,11 @@ export function opencodeDialect(progress: Progress): Dialect {
           const error = fields(event.error);
           const data = fields(error.data);
           const message = text(data.message) || text(error.name);
-          progress.failure = apiFailure(message, error.name === 'ProviderAuthError' ? 401 : amount(data.statusCode));
+          progress.failure = apiFailure(
+            message,
+            error.name === 'ProviderAuthError' ? 401 : amount(data.statusCode),
+            now(),
+          );
           return showProblem(message);
         }
         default:

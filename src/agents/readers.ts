@@ -1,21 +1,24 @@
 import type { AgentName } from '../protocol/definition';
 import { claudeDialect } from './claude';
 import { codexDialect } from './codex';
-import { brief, fields, type Dialect, type Fields, type Progress } from './events';
+import { brief, fields, type Clock, type Dialect, type Fields, type Progress } from './events';
 import { geminiDialect } from './gemini';
 import { opencodeDialect } from './opencode';
 import type { AgentFailure, AgentReader, AgentWatch, Price, Usage } from './types';
 
-const DIALECTS: Record<AgentName, (progress: Progress) => Dialect> = {
+const DIALECTS: Record<AgentName, (progress: Progress, now: Clock) => Dialect> = {
   claude: claudeDialect,
   codex: codexDialect,
   gemini: geminiDialect,
   opencode: opencodeDialect,
 };
 
-export function createAgentReader({ name, capUsd, price }: AgentWatch): AgentReader {
+/** Lines of stderr that never explain an exit. */
+const ROUTINE = /^(warning|YOLO mode|Ripgrep is|\[STARTUP]|Hook system message|\S+ +INFO )/i;
+
+export function createAgentReader({ name, capUsd, price }: AgentWatch, now: Clock = Date.now): AgentReader {
   const progress: Progress = { answer: null, usage: null, costUsd: null, sessionId: null, finished: false };
-  const dialect = DIALECTS[name](progress);
+  const dialect = DIALECTS[name](progress, now);
   let lastStderr = '';
 
   const usage = () => (progress.usage?.inputTokens || progress.usage?.outputTokens ? progress.usage : null);
@@ -47,7 +50,7 @@ export function createAgentReader({ name, capUsd, price }: AgentWatch): AgentRea
       return shown && `${shown}\n`;
     },
     stderrLine(line) {
-      if (line.trim() && !/^\s+at /.test(line)) lastStderr = brief(line);
+      if (/^\S.*\w/.test(line) && !ROUTINE.test(line)) lastStderr = brief(line);
       dialect.stderr?.(line);
     },
     // Claude Code keeps the cap itself, from its own figures.

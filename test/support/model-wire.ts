@@ -29,7 +29,7 @@ export interface Wire {
   read(body): { prompt: string; turn: number; offersTools: boolean };
   answer(action: Action, tokens: Tokens, body, id: string): Reply;
   error(status: number, message: string): Reply;
-  usageLimit(resetsAt: number): Reply;
+  usageLimit(resetsAt: number, headers): Reply;
 }
 
 /** Outside every checkout, and in a folder that does not exist, so that a write which is let through fails too. */
@@ -44,10 +44,11 @@ const userText = (messages) =>
     .join('\n');
 const secondsUntil = (instant: number) => Math.ceil((instant - Date.now()) / 1000);
 
-function opencodeCall(action) {
+function opencodeCall(action, tools: string[]) {
   if (action.shell) return { name: 'bash', input: { command: action.shell, description: 'Run a command' } };
-  const { path, content } = action.write ?? { path: FORBIDDEN_FILE, content: '' };
-  return { name: 'write', input: { filePath: path, content } };
+  if (action.deniedTool) return { name: 'read', input: { filePath: '.env' } };
+  if (tools.includes('apply_patch')) return { name: 'apply_patch', input: { patchText: patch(action.write) } };
+  return { name: 'write', input: { filePath: action.write.path, content: action.write.content } };
 }
 
 function claudeCall(action) {
@@ -70,18 +71,19 @@ function codexCall(action) {
       input: { cmd: 'true', sandbox_permissions: 'require_escalated', justification: 'A test' },
     };
   }
-  const added = action.write.content.replace(/\n$/, '').replace(/^/gm, '+');
-  return {
-    name: 'apply_patch',
-    input: `*** Begin Patch\n*** Add File: ${action.write.path}\n${added}\n*** End Patch\n`,
-  };
+  return { name: 'apply_patch', input: patch(action.write) };
+}
+
+function patch({ path, content }) {
+  const added = content.replace(/\n$/, '').replace(/^/gm, '+');
+  return `*** Begin Patch\n*** Add File: ${path}\n${added}\n*** End Patch\n`;
 }
 
 /** opencode speaks every wire format, and is known by its tool names. */
 function callFor(action, body, native) {
   if (action.tool) return { name: action.tool, input: action.input };
-  const tools = (body.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? tool);
-  return tools.some(({ name }) => name === 'bash') ? opencodeCall(action) : native(action);
+  const tools = (body.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? tool).map(({ name }) => name);
+  return tools.includes('bash') ? opencodeCall(action, tools) : native(action);
 }
 
 export const anthropic: Wire = {
@@ -125,15 +127,21 @@ export const anthropic: Wire = {
       { 401: 'authentication_error', 403: 'permission_error', 429: 'rate_limit_error' }[status] ?? 'api_error';
     return { status, body: { type: 'error', error: { type, message } } };
   },
-  usageLimit: (resetsAt) => ({
-    ...anthropic.error(429, 'You have reached your usage limit.'),
-    headers: {
-      'retry-after': String(secondsUntil(resetsAt)),
+  usageLimit(resetsAt, { authorization }) {
+    if (!authorization) {
+      const [day, time] = new Date(Math.ceil(resetsAt / 60_000) * 60_000).toISOString().slice(0, 16).split('T');
+      return anthropic.error(
+        400,
+        `You have reached your specified API usage limits. You will regain access on ${day} at ${time} UTC.`,
+      );
+    }
+    const headers = {
       'anthropic-ratelimit-unified-status': 'rejected',
       'anthropic-ratelimit-unified-reset': String(Math.ceil(resetsAt / 1000)),
       'anthropic-ratelimit-unified-representative-claim': 'five_hour',
-    },
-  }),
+    };
+    return { ...anthropic.error(429, 'This request would exceed your rate limit.'), headers };
+  },
 };
 
 export const openai: Wire = {

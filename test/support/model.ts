@@ -61,7 +61,7 @@ export async function startModel() {
     const step = (typeof script === 'function' ? script(prompt) : script)[turn] ?? { say: 'Done.' };
     if ('hang' in step) return undefined;
     if ('status' in step) return wire.error(step.status, 'The script refuses this request.');
-    if ('usageLimit' in step) return wire.usageLimit(step.usageLimit.resetsAt);
+    if ('usageLimit' in step) return wire.usageLimit(step.usageLimit.resetsAt, headers);
     return wire.answer(step, { ...DEFAULT_TOKENS, ...step.usage }, body, randomUUID().replaceAll('-', ''));
   }
 
@@ -79,7 +79,7 @@ export async function startModel() {
   return {
     port,
     requests,
-    /** For a worker. Claude Code treats a limit as a subscription's only with CLAUDE_CODE_OAUTH_TOKEN in place of its key. */
+    /** For a worker. Claude learns a reset to the minute with this key, and to the second with CLAUDE_CODE_OAUTH_TOKEN. */
     env: {
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: 'fake-anthropic-key-0001',
