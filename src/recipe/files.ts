@@ -1,0 +1,4 @@
+/** Where a repo keeps its recipe. The first that exists is the one. */
+export const RECIPE_FILES = ['matins.yaml', 'matins.yml', 'matins.json', '.slipstream.json'] as const;
+
+export const MAX_RECIPE_BYTES = 2 * 1024 * 1024;
