@@ -3,7 +3,7 @@ import { findKey, googleCredentials, GUIDES, isOn, missingKey, variable, variabl
 import type { Command, Operator, Place, Setup } from './adapter';
 
 const KEYS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'];
-export const AWS_KEYS = ['AWS_BEARER_TOKEN_BEDROCK', 'AWS_SECRET_ACCESS_KEY', 'AWS_ACCESS_KEY_ID', 'AWS_SESSION_TOKEN'];
+const AWS_KEYS = ['AWS_BEARER_TOKEN_BEDROCK', 'AWS_SECRET_ACCESS_KEY', 'AWS_ACCESS_KEY_ID', 'AWS_SESSION_TOKEN'];
 export const CLAUDE_KEYS = [...KEYS, ...AWS_KEYS];
 
 const MODEL_VARIABLES = [
@@ -91,8 +91,11 @@ function anthropic(operator: Operator): Setup {
 }
 
 function bedrock(operator: Operator): Setup {
-  const keys = variables(operator, AWS_KEYS);
-  const key = findKey(operator, ['AWS_BEARER_TOKEN_BEDROCK', 'AWS_ACCESS_KEY_ID']);
+  // The parts of one credential must come from one place.
+  const granted = { ...operator, workerEnv: {} };
+  const source = findKey(granted, AWS_KEYS) ? granted : operator;
+  const keys = variables(source, AWS_KEYS);
+  const key = findKey(source, ['AWS_BEARER_TOKEN_BEDROCK', 'AWS_ACCESS_KEY_ID']);
   if (!key) {
     const pair = 'AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY also works; an AWS profile does not.';
     throw missingKey('claude on Bedrock', 'AWS_BEARER_TOKEN_BEDROCK', pair);

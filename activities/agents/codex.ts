@@ -102,13 +102,7 @@ export function setUpCodex(operator: Operator): Setup {
         ],
         // Codex states a usage limit's reset in local time, with no zone.
         env: { ...env, CODEX_HOME: join(home, '.codex'), TZ: 'UTC' },
-        files: {
-          [join(home, '.codex', 'config.toml')]: stringify(settings),
-          // Codex refuses `rm -rf` unless a rule allows it, and what a rule allows runs outside Codex's sandbox.
-          ...(sandboxed && {
-            [join(home, '.codex', 'rules', 'default.rules')]: 'prefix_rule(pattern=["rm"], decision="allow")\n',
-          }),
-        },
+        files: { [join(home, '.codex', 'config.toml')]: stringify(settings) },
       };
     },
   };

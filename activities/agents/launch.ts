@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { mkdir, realpath, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { findOnPath } from '../../src/host/programs';
 import type { AgentName } from '../../src/protocol/definition';
@@ -38,6 +38,9 @@ const AGENTS: Record<AgentName, { npmPackage: string; setUp(operator: Operator):
   opencode: { npmPackage: 'opencode-ai', setUp: setUpOpencode },
 };
 
+/** A shorter one is a stand-in such as "ollama", and masking it would spoil ordinary text. */
+const SHORTEST_KEY = 8;
+
 export const AGENT_KEY_NAMES: readonly string[] = [
   ...new Set([...CLAUDE_KEYS, ...CODEX_KEYS, ...GEMINI_KEYS, ...OPENCODE_KEYS]),
 ];
@@ -59,11 +62,10 @@ export async function prepareAgent(request: AgentRequest): Promise<AgentLaunch |
     await writeFile(file, content, { mode: 0o600 });
   }
   return {
-    // The link on PATH may lie in a folder that the sandbox does not show.
-    argv: [await realpath(program), ...args],
+    argv: [program, ...args],
     env: { ...env, HOME: home },
-    secrets: [...new Set(setup.secrets)],
-    mounts: installPaths(program),
+    secrets: [...new Set(setup.secrets)].filter((secret) => secret.length >= SHORTEST_KEY),
+    mounts: [...new Set([program, ...installPaths(program)])],
     hostPorts: loopbackPorts(setup.baseUrl),
   };
 }

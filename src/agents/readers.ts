@@ -13,8 +13,8 @@ const DIALECTS: Record<AgentName, (progress: Progress, now: Clock) => Dialect> =
   opencode: opencodeDialect,
 };
 
-/** Lines of stderr that never explain an exit. */
-const ROUTINE = /^(warning|YOLO mode|Ripgrep is|\[STARTUP]|Hook system message|\S+ +INFO )/i;
+const CHATTER =
+  /^(Warning: (256-color|True color|Basic terminal)|YOLO mode|Ripgrep is|\[STARTUP]|Hook system message|\S+ +INFO codex_otel\S* event\.name="codex\.sse_event"| +at \S.*:\d+\)?$)/;
 
 export function createAgentReader({ name, capUsd, price }: AgentWatch, now: Clock = Date.now): AgentReader {
   const progress: Progress = { answer: null, usage: null, costUsd: null, sessionId: null, finished: false };
@@ -50,9 +50,10 @@ export function createAgentReader({ name, capUsd, price }: AgentWatch, now: Cloc
       return shown && `${shown}\n`;
     },
     stderrLine(line) {
-      if (/^\S.*\w/.test(line) && !ROUTINE.test(line)) lastStderr = brief(line);
+      if (/^(?!warning)\S.*\w/i.test(line) && !CHATTER.test(line)) lastStderr = brief(line);
       dialect.stderr?.(line);
     },
+    isChatter: (line) => CHATTER.test(line),
     // Claude Code keeps the cap itself, from its own figures.
     shouldStop: () => shutOut() || (name !== 'claude' && reachedCap()),
     report(exitCode) {

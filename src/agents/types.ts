@@ -45,6 +45,8 @@ export interface AgentReader {
   stdoutLine(line: string): string;
   /** Takes one line of stderr, which is logged as it is. */
   stderrLine(line: string): void;
+  /** True for a line of stderr that is only the agent's own chatter, which a log is better without. */
+  isChatter(line: string): boolean;
   /** True once going on is pointless or too dear: the cap is reached, or the credential was rejected. */
   shouldStop(): boolean;
   /** The signal that this agent handles best as a request to stop. */
