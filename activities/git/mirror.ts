@@ -1,0 +1,134 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { utimes } from 'node:fs/promises';
+import { posix, resolve } from 'node:path';
+import { git, GitError, withoutCredentials } from './git';
+import { assertCommitId, buildOnce, explained, fetchCommit, initRepo, isAncestor, listRemote } from './repo';
+
+export { pruneMirrors } from './prune';
+
+export interface Head {
+  branch: string;
+  commit: string;
+}
+
+export interface MirrorHead extends Head {
+  mirror: string;
+}
+
+/** The default branch and its commit; undefined for an empty repo. */
+export async function remoteHead(url: string): Promise<Head | undefined> {
+  const { defaultBranch: branch, refs } = await listRemote({ url }, ['HEAD']);
+  const commit = refs.get('HEAD');
+  if (branch && commit) return { branch, commit };
+
+  const branches = [...(await listRemote({ url }, ['refs/heads/*'])).refs].map(([ref, tip]) => ({
+    branch: ref.slice('refs/heads/'.length),
+    commit: tip,
+  }));
+  if (!commit && branches.length === 0) return undefined;
+  // Some servers give HEAD's commit without its branch.
+  const candidates = branches.filter((candidate) => candidate.commit === commit);
+  if (candidates.length === 1) return candidates[0];
+  throw new GitError(
+    `${withoutCredentials(url)} has no default branch: its HEAD names no branch that exists. ` +
+      `Choose one in the repo's settings, or run "git symbolic-ref HEAD refs/heads/${branches[0]?.branch ?? 'main'}" there.`,
+  );
+}
+
+export function mirrorPath(mirrorsFolder: string, url: string): string {
+  return resolve(mirrorsFolder, `${createHash('sha256').update(url).digest('hex').slice(0, 24)}.git`);
+}
+
+/** Brings the URL's mirror up to the remote's head. With `wanted`, it makes sure of that commit and gives it instead. */
+export function updateMirror(mirrorsFolder: string, url: string, wanted?: string): Promise<MirrorHead> {
+  const mirror = mirrorPath(mirrorsFolder, url);
+  return explained(`Could not update the mirror of ${withoutCredentials(url)}`, async () => {
+    if (wanted !== undefined) assertCommitId(wanted);
+    const head = await joinNextUpdate(mirror, url);
+    if (wanted === undefined) return head;
+    if (!(await holdsWhole(mirror, wanted))) {
+      await fetchCommit(mirror, { url }, wanted).catch((cause: GitError) => {
+        throw new GitError(`Commit ${wanted} is no longer to be had, as after a force-push. ${cause.message}`);
+      });
+    }
+    return { ...head, commit: wanted };
+  });
+}
+
+const updates = new Map<string, { started: boolean; result: Promise<MirrorHead> }>();
+
+/** An update under way may have read the head before this call, so callers share only one that has yet to start. */
+function joinNextUpdate(mirror: string, url: string): Promise<MirrorHead> {
+  const last = updates.get(mirror);
+  if (last && !last.started) return last.result;
+  const next = {
+    started: false,
+    result: Promise.allSettled([last?.result]).then(async (): Promise<MirrorHead> => {
+      next.started = true;
+      try {
+        return await update(mirror, url);
+      } finally {
+        if (updates.get(mirror) === next) updates.delete(mirror);
+      }
+    }),
+  };
+  updates.set(mirror, next);
+  return next.result;
+}
+
+async function update(mirror: string, url: string): Promise<MirrorHead> {
+  // The folder's time is what `pruneMirrors` takes as its last use.
+  if (existsSync(mirror)) await utimes(mirror, new Date(), new Date());
+  const head = await remoteHead(url);
+  if (!head) throw new GitError(`${withoutCredentials(url)} is empty: push a first commit to it`);
+  await buildOnce(mirror, (draft) => initRepo(draft, head.commit));
+  if (await holdsWhole(mirror, head.commit)) return { mirror, ...head };
+  return { mirror, branch: head.branch, commit: await fetchCommit(mirror, { url }, `refs/heads/${head.branch}`, true) };
+}
+
+/** A killed fetch can leave a commit without its files, so the commit's presence proves nothing. */
+async function holdsWhole(repo: string, commit: string): Promise<boolean> {
+  const walk = await git(['rev-list', '--quiet', '--objects', commit, '--not', '--all'], { repo, accept: [1, 128] });
+  return walk.exitCode === 0;
+}
+
+/** A file's text at a commit, or undefined when there is none. Symlinks are followed inside the tree only. */
+export async function readFileAt(
+  mirror: string,
+  commit: string,
+  path: string,
+  maxBytes: number,
+): Promise<string | undefined> {
+  assertCommitId(commit);
+  const refuse = (cause: string): GitError => new GitError(`${JSON.stringify(path)} ${cause}`);
+  const inTree = posix.normalize(path);
+  if (/^(\/|\.\.(\/|$))/.test(inTree)) throw refuse("is outside the repo: give a path from the repo's root");
+  if (/\p{Cc}/u.test(inTree)) throw refuse('has a control character in its name');
+  if (/^\.\/?$/.test(inTree)) throw refuse('is not a file');
+
+  const { text } = await git(['cat-file', '--batch-check', '--follow-symlinks'], {
+    repo: mirror,
+    input: `${commit}\n${commit}:${inTree}\n`,
+  });
+  const [commitLine = '', line = ''] = text.split('\n');
+  if (commitLine.endsWith(' missing')) throw new GitError(`The mirror does not have commit ${commit}`);
+  if (/ missing$|^(dangling|notdir) /.test(line)) return undefined;
+  if (line.startsWith('symlink ')) throw refuse('is a symlink that leads out of the repo');
+  if (line.startsWith('loop ')) throw refuse('is a symlink that leads round in a circle');
+  const [blob = '', type, size] = line.split(' ');
+  if (type !== 'blob') throw refuse('is not a file');
+  if (Number(size) > maxBytes) throw refuse(`has ${size} bytes, and the limit is ${maxBytes}`);
+  return new TextDecoder().decode((await git(['cat-file', 'blob', blob], { repo: mirror })).stdout);
+}
+
+/** The paths that differ, both names of a renamed file among them. Undefined when `commit` does not follow from `since`. */
+export async function changedFiles(mirror: string, since: string, commit: string): Promise<string[] | undefined> {
+  if (!(await isAncestor(mirror, since, commit))) return undefined;
+  return differingPaths(mirror, since, commit);
+}
+
+export async function differingPaths(repo: string, from: string, to: string): Promise<string[]> {
+  const { stdout } = await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to], { repo });
+  return stdout.toString().split('\0').slice(0, -1);
+}
