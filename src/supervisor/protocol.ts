@@ -38,6 +38,10 @@ export interface SandboxSpec {
   network: boolean;
   /** Ports of the host's loopback that the job reaches at 127.0.0.1. */
   hostPorts: number[];
+  /** IPv4 addresses that the job cannot reach, beside the host's own and the link-local ones. */
+  blockedAddresses?: string[];
+  /** The PATH whose toolchain is mounted, in place of the job's. Give it whenever a recipe can set PATH. */
+  toolPath?: string;
 }
 
 /** One process, started at most once. */
