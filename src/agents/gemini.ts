@@ -82,8 +82,8 @@ export function geminiDialect(progress: Progress, now: Clock): Dialect {
           return showResult(message || text(event.output), event.status === 'error');
         }
         case 'error':
-          // A detected loop or an empty response is followed by a result that claims success.
-          if (event.severity === 'error' || /^(Loop detected|Agent execution stopped)/.test(text(event.message)))
+          // These end the turn, yet may be followed by a result that claims success.
+          if (event.severity === 'error' || text(event.message).startsWith('Loop detected'))
             error.message = text(event.message);
           judge();
           return showProblem(text(event.message));

@@ -78,6 +78,12 @@ test('a line that is no event is shown as it is, and an unknown event is not', (
   ]);
 });
 
+test('progress lines and stack frames are chatter, and errors are not', () => {
+  const lines = [codexResponse(1, 0, 1), '    at run (file:///cli.js:10:3)', 'Error: no such model'];
+  const reader = createAgentReader({ name: 'codex' });
+  expect(lines.filter((line) => !reader.isChatter(line))).toEqual(['Error: no such model']);
+});
+
 test('a long result is cut between words, so that no half of a secret is shown', () => {
   const item = {
     type: 'command_execution',
