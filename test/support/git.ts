@@ -4,21 +4,21 @@ import { join } from 'node:path';
 import { tempFolder } from './folders';
 
 /** By path: a file's content, an executable, a symlink, or null to delete it. */
-export type Files = Record<string, string | Buffer | { executable: string } | { symlink: string } | null>;
+export type Files = Record<string, string | Uint8Array | { executable: string } | { symlink: string } | null>;
 
 /** Runs git as a person with no settings of their own. */
-export function runGit(cwd: string, args: string[], input?: string | Buffer) {
+export function runGit(cwd: string, args: string[], input?: string | Uint8Array) {
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
   const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid'];
   return execFileSync('git', [...identity, ...args], { cwd, env, input, encoding: 'utf8', stdio: 'pipe' });
 }
 
-const data = (content: string | Buffer) => [`data ${Buffer.byteLength(content)}\n`, content, '\n'];
+const data = (content: string | Uint8Array) => [`data ${Buffer.byteLength(content)}\n`, content, '\n'];
 
 function fileCommands([path, file]: [string, Files[string]]) {
   const name = JSON.stringify(path);
   if (file === null) return [`D ${name}\n`];
-  if (typeof file === 'string' || Buffer.isBuffer(file)) return [`M 100644 inline ${name}\n`, ...data(file)];
+  if (typeof file === 'string' || Uint8Array.isBuffer(file)) return [`M 100644 inline ${name}\n`, ...data(file)];
   if ('symlink' in file) return [`M 120000 inline ${name}\n`, ...data(file.symlink)];
   return [`M 100755 inline ${name}\n`, ...data(file.executable)];
 }

@@ -1,0 +1,85 @@
+import picomatch from 'picomatch';
+import type { PublishOptions } from '../protocol/definition';
+import { RECIPE_FILES } from '../recipe/files';
+
+/** Files and folders whose content runs with the repo's own credentials, often on a mere push. */
+const PROTECTED = [
+  ...RECIPE_FILES,
+  '.github/workflows',
+  '.github/actions',
+  '.gitea/workflows',
+  '.forgejo/workflows',
+  '.gitlab-ci.yml',
+  '.gitlab/ci',
+  '.circleci',
+  '.buildkite',
+  '.woodpecker',
+  '.woodpecker.yml',
+  '.woodpecker.yaml',
+  '.drone.yml',
+  '.travis.yml',
+  'azure-pipelines.yml',
+  'bitbucket-pipelines.yml',
+  'Jenkinsfile',
+];
+
+/** A file or symlink in place of a protected path's parent counts too. Some file systems ignore letter case. */
+function protectionOf(file: string): string | undefined {
+  const path = `${file.toLowerCase()}/`;
+  return PROTECTED.find((name) => {
+    const guarded = `${name.toLowerCase()}/`;
+    return path.startsWith(guarded) || guarded.startsWith(path);
+  });
+}
+
+function compile(pattern: string): { excludes: boolean; glob: string; matches: (file: string) => boolean } {
+  const excludes = /^!(?!\()/.test(pattern);
+  const glob = pattern.slice(excludes ? 1 : 0).replace(/^\.?\/+|\/+$/g, '');
+  // A folder's name stands for all that is in it, but `docs/*` stays one level deep.
+  const globs = glob === '' || glob === '.' ? ['**'] : glob.endsWith('*') ? [glob] : [glob, `${glob}/**`];
+  return { excludes, glob, matches: picomatch(globs, { dot: true, flags: 's' }) };
+}
+
+/** Why these files may not be published, or undefined when they may. */
+export function pathViolation(files: string[], { paths }: PublishOptions): string | undefined {
+  const patterns = (paths ?? ['**']).map(compile);
+  const exclusions = patterns.filter(({ excludes }) => excludes);
+  const inclusions = patterns.filter(({ excludes }) => !excludes);
+  if (inclusions.length === 0 && exclusions.length > 0) inclusions.push(compile('**'));
+
+  const outside: string[] = [];
+  const guarded: string[] = [];
+  for (const file of files) {
+    const allowedBy = exclusions.some(({ matches }) => matches(file))
+      ? []
+      : inclusions.filter(({ matches }) => matches(file));
+    const protection = protectionOf(file);
+    if (allowedBy.length === 0) outside.push(file);
+    else if (protection && !allowedBy.some(({ glob }) => glob.includes(protection))) guarded.push(file);
+  }
+
+  const causes: string[] = [];
+  if (outside.length > 0)
+    causes.push(`The change touches ${some(outside)}, outside publish.paths (${some(paths ?? [])}).`);
+  if (guarded.length > 0) {
+    causes.push(
+      `The change touches ${some(guarded)}. CI files and the recipe are published only when a pattern in ` +
+        `publish.paths names them, such as "${protectionOf(guarded[0]!)}".`,
+    );
+  }
+  return causes.join(' ') || undefined;
+}
+
+function some(names: string[]): string {
+  const shown = names.slice(0, 5).map((name) => JSON.stringify(name.slice(0, 200)));
+  return shown.join(', ') + (names.length > shown.length ? ` and ${names.length - shown.length} more` : '');
+}
+
+/** The rule, in words for the agent. */
+export function describePaths({ paths }: PublishOptions): string {
+  const guarded = 'CI workflow files (such as .github/workflows) or the Matins recipe (such as matins.yaml)';
+  const rule = paths
+    ? `Change only files that match ${JSON.stringify(paths)}. Do not change ${guarded} unless a pattern names them.`
+    : `You may change any file except ${guarded}.`;
+  return `${rule} If any other file is changed, nothing is published.`;
+}
