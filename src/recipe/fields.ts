@@ -71,7 +71,8 @@ function explain(issue: z.core.$ZodIssue, field: string): string {
       return wrongKind(field, input, [issue.expected]);
     case 'invalid_value': {
       const choices = [...new Set(issue.values.map(String))];
-      const meant = choices.length > 1 ? nearest(String(input), choices) : undefined;
+      if (input === null) return `${field} is empty. Use ${choices.join(' or ')}.`;
+      const meant = choices.length > 1 && typeof input === 'string' ? nearest(input, choices) : undefined;
       return `${field} cannot be ${quote(input)}. ${meant ? `Did you mean "${meant}"?` : `Use ${choices.join(' or ')}.`}`;
     }
     case 'too_big': {

@@ -32,9 +32,16 @@ export interface Recipe {
 }
 
 const MAX_AUTOMATIONS = 10_000;
+/** A repo's problems are kept in its workflow's state. */
+const MAX_PROBLEMS = 200;
 const recipeFields = recipeSchema.extend({ schedules: z.array(z.unknown()).optional() });
 
 const isExtension = (key: unknown): boolean => typeof key === 'string' && key.startsWith('x-');
+
+interface TopLevel {
+  tenant: string | undefined;
+  schedules: unknown[];
+}
 
 function readTopLevel(value: unknown, { repo, policy }: ReadOptions, findings: Findings): TopLevel {
   const own = isMapping(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !isExtension(key))) : value;
@@ -59,9 +66,10 @@ function readTopLevel(value: unknown, { repo, policy }: ReadOptions, findings: F
   return { tenant, schedules: [] };
 }
 
-interface TopLevel {
-  tenant: string | undefined;
-  schedules: unknown[];
+function capped(problems: RecipeProblem[], file: string): RecipeProblem[] {
+  if (problems.length <= MAX_PROBLEMS) return problems;
+  const message = `There are ${problems.length - MAX_PROBLEMS} more problems. Fix those above to see them.`;
+  return [...problems.slice(0, MAX_PROBLEMS), { code: 'invalid_recipe', message, file }];
 }
 
 /** Reads YAML or JSON. Whatever is wrong comes back in `problems`, in the order of the file; nothing is thrown. */
@@ -69,12 +77,17 @@ export function readRecipe(text: string, options: ReadOptions): Recipe {
   const { file } = options;
   const source = readSource(text);
   if (Array.isArray(source)) {
-    return { definitions: [], problems: source.map((fault) => ({ code: 'invalid_recipe', ...fault, file })) };
+    const faults = source.map((fault): Problem => ({ code: 'invalid_recipe', ...fault, file }));
+    return { definitions: [], problems: capped(faults, file) };
   }
 
   const findings = new Findings();
   const { tenant, schedules } = readTopLevel(source.value, options, findings);
-  const definer = new Definer({ ...options, tenant: options.tenant ?? tenant, baseFolder: dirname(resolve(file)) });
+  const definer = new Definer({
+    ...options,
+    tenant: options.tenant ?? tenant?.trim(),
+    baseFolder: dirname(resolve(file)),
+  });
   const indexOf = ({ path }: Finding): unknown => (path[0] === 'schedules' ? path[1] : undefined);
   const doubts = source.findings.filter(({ path }) => path[0] !== 'stages' && !isExtension(path[0]));
   const doubted = new Set(doubts.map(indexOf));
@@ -88,7 +101,12 @@ export function readRecipe(text: string, options: ReadOptions): Recipe {
     .map((finding): RecipeProblem => {
       const entry = schedules[indexOf(finding) as number];
       const name = isMapping(entry) ? entry.name : undefined;
-      return { ...toProblem(finding), file, line: finding.line, ...(typeof name === 'string' && { schedule: name }) };
+      return {
+        ...toProblem(finding),
+        file,
+        line: finding.line,
+        ...(typeof name === 'string' && { schedule: name.slice(0, 100) }),
+      };
     });
-  return { definitions, problems };
+  return { definitions, problems: capped(problems, file) };
 }

@@ -44,7 +44,8 @@ export function normalizeRepoUrl(url: string, baseFolder: string): string {
   const [, scheme, authority] = /^([a-z][a-z0-9+.-]*):\/\/([^/]*)/i.exec(text) ?? [];
   const isWeb = /^https?$/i.test(scheme ?? '');
   // Credentials come first, since every later message repeats the URL.
-  if (isWeb ? /[@?]/.test(text) : /^[^/]*:[^/]*@/.test(authority ?? text)) throw withCredential();
+  const hasLogin = isWeb ? /^\w+:\/\/[^/]*(:.*)?@|\?/s.test(text) : /^[^/]*:[^/]*@/.test(authority ?? text);
+  if (hasLogin) throw withCredential();
 
   const refuse = (cause: string): MatinsError =>
     refusal('invalid_input', `The repo ${quote(text)} ${cause} ${EXAMPLE}`);

@@ -8,7 +8,7 @@ import { canonicalZone } from '../schedule/zones';
 import { readDuration, readFields, TIMEOUT, toList, WAIT, withoutUndefined } from './fields';
 import type { Findings } from './findings';
 import { entrySchema } from './schema';
-import { readStages, type StageDraft } from './stages';
+import { needsCheckout, readStages, type StageDraft } from './stages';
 
 /** A schedule's sound fields, before it is given a repo and judged by the operator's rules. */
 export interface Draft extends Partial<Omit<Schedule, 'repo' | 'stages'>> {
@@ -56,7 +56,7 @@ export function readSchedule(input: unknown, inRepo: boolean, findings: Findings
     findings.at('repo').add('A repo\'s own recipe always runs in that repo. Remove "repo".');
   }
   const hasRepo = inRepo || has('repo');
-  if (sound.publish && !hasRepo) findings.at('publish').add('"publish" needs a checkout. Give the schedule a "repo".');
+  if (sound.publish && !hasRepo) findings.at('publish').add(needsCheckout('publish'));
 
   const { timezone: zoneName = 'UTC', publish } = sound;
   const timezone = findings.at('timezone').attempt(() => canonicalZone(zoneName as string));

@@ -3,7 +3,7 @@ import type { Document, Scalar, YAMLMap } from 'yaml';
 import { quote } from '../schedule/wording';
 import { isMapping } from './fields';
 import type { Finding, Path } from './findings';
-import { explainSyntax, mustBeQuoted, type SyntaxFault, textFault, unquotedValue } from './syntax';
+import { mustBeQuoted, syntaxFaults, type SyntaxFault, textFault, TOO_DEEP, unquotedValue } from './syntax';
 
 /** A recipe's text as plain values that can be traced back to their lines. */
 export interface Source {
@@ -153,12 +153,8 @@ export function readSource(saved: string): Source | SyntaxFault[] {
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, uniqueKeys: false, prettyErrors: false, schema: 'core' });
 
-  const faults = new Map<number, SyntaxFault>();
-  for (const { code, message, pos } of document.errors) {
-    const { line } = lineCounter.linePos(pos[0]);
-    if (!faults.has(line)) faults.set(line, { line, message: explainSyntax(code, message, textLines[line - 1] ?? '') });
-  }
-  if (faults.size > 0) return [...faults.values()];
+  const faults = syntaxFaults(document.errors, textLines, lineCounter);
+  if (faults.length > 0) return faults;
 
   try {
     const expansion = new Expansion(document, lineCounter, textLines);
@@ -178,7 +174,7 @@ export function readSource(saved: string): Source | SyntaxFault[] {
   } catch (error) {
     if (error instanceof Unreadable) return [error.fault];
     // The parser accepts deeper nesting than a walk of its result has stack for.
-    if (error instanceof RangeError) return [{ line: 1, message: explainSyntax('RESOURCE_EXHAUSTION', '', '') }];
+    if (error instanceof RangeError) return [{ line: 1, message: TOO_DEEP }];
     throw error;
   }
 }

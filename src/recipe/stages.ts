@@ -14,6 +14,8 @@ const COOLDOWN = { min: 0, max: 60 * DAY };
 const unchecked = z.unknown().optional();
 const stageFields = stageSchema.extend({ cooldown: unchecked, timeout: unchecked });
 
+const keyword = (value: unknown): unknown => (typeof value === 'string' ? value.trim().toLowerCase() : value);
+
 function checkKind({ has, sound }: Fields<Omit<StageInput, 'cooldown' | 'timeout'>>, findings: Findings): void {
   if (has('cmd') && has('agent')) {
     findings.at('agent').add('A stage has "cmd" or "agent", not both. Make it two stages.');
@@ -31,12 +33,18 @@ function checkKind({ has, sound }: Fields<Omit<StageInput, 'cooldown' | 'timeout
   }
 }
 
+export function needsCheckout(key: string): string {
+  return `"${key}" needs a checkout. Give the schedule a "repo" ("repo: ." is the file's folder), or use "matins repo add".`;
+}
+
 function readStage(input: unknown, hasRepo: boolean, findings: Findings): StageDraft {
   const deployKeys = isMapping(input) ? DEPLOY_KEYS.filter((key) => key in input) : [];
   for (const key of deployKeys) {
     findings.at(key).add(`A scheduled stage may not deploy. Remove "${key}" and deploy from CI.`, 'forbidden_stage');
   }
-  const rest = isMapping(input) ? { ...input, deploy: undefined, roll: undefined } : input;
+  const rest = isMapping(input)
+    ? { ...input, deploy: undefined, roll: undefined, agent: keyword(input.agent), when: keyword(input.when) }
+    : input;
   const fields = readFields(stageFields, rest, 'A stage', findings);
   if (!fields) return {};
   const { sound } = fields;
@@ -46,7 +54,7 @@ function readStage(input: unknown, hasRepo: boolean, findings: Findings): StageD
     findings.at('when').add('"when: failed" waits for a stage to fail. Name that stage in "needs".');
   }
   for (const key of ['promptFile', 'if_changed'] as const) {
-    if (sound[key] && !hasRepo) findings.at(key).add(`"${key}" needs a checkout. Give the schedule a "repo".`);
+    if (sound[key] && !hasRepo) findings.at(key).add(needsCheckout(key));
   }
   const secrets = toList(sound.secrets);
   for (const name of secrets ?? []) {

@@ -1,4 +1,4 @@
-import type { ErrorCode } from 'yaml';
+import { Lexer, type LineCounter, type YAMLError } from 'yaml';
 import { quote } from '../schedule/wording';
 import { MAX_RECIPE_BYTES } from './files';
 
@@ -8,11 +8,25 @@ export interface SyntaxFault {
   line: number;
 }
 
+/** Parsing costs by the token, and a small file can be all punctuation. A usual schedule has about a hundred. */
+const MAX_TOKENS = 400_000;
+
+function hasTooManyTokens(text: string): boolean {
+  // The lexer marks each scalar with a token of its own, so there are at most two for a character.
+  if (text.length * 2 < MAX_TOKENS) return false;
+  const tokens = new Lexer().lex(text);
+  for (let count = 0; count <= MAX_TOKENS; count++) if (tokens.next().done) return false;
+  return true;
+}
+
 /** What can be told without parsing. */
 export function textFault(text: string): SyntaxFault | undefined {
   if (Buffer.byteLength(text) > MAX_RECIPE_BYTES) {
     const limit = `${MAX_RECIPE_BYTES / 1024 / 1024} MiB`;
     return { line: 1, message: `The recipe is over ${limit}. Split it, or move long prompts to a "promptFile".` };
+  }
+  if (hasTooManyTokens(text)) {
+    return { line: 1, message: `The recipe has over ${MAX_TOKENS} YAML tokens. Split it into several files.` };
   }
   const index = text.search(/[\0\ufffd]/);
   if (index < 0) return undefined;
@@ -33,17 +47,43 @@ export function unquotedValue(line: string): string | undefined {
   return value && !/^["']/.test(value) && /^[*@`%!&[{,?|>]|: |:$/.test(value) ? value : undefined;
 }
 
-/** The parser's complaint, or its likely cause where the line shows one. */
-export function explainSyntax(code: ErrorCode, complaint: string, line: string): string {
+export const TOO_DEEP = 'The recipe is nested too deeply. Flatten it.';
+
+/** Slips that the parser notices only lines later, or under another name. */
+const TELLTALES: [RegExp, string][] = [
+  [/^```/, 'This line is a Markdown code fence. Remove it.'],
+  [/^(<{7}|={7}|>{7})/, 'This line is a merge conflict marker. Resolve the conflict.'],
+  [/^ *(- )?([\w-]+:|-)?\u00a0/, 'This line has a no-break space where YAML needs a plain one. Retype the spaces.'],
+];
+const YAML_TELLTALE: [RegExp, string] = [/^\t/, 'This line is indented with a tab, which YAML forbids. Use spaces.'];
+const JSON_TELLTALE: [RegExp, string] = [/^\s*\/[/*]/, 'JSON has no comments. Remove this line.'];
+
+function explain({ code, message }: YAMLError, line: string): string {
   if (code === 'MULTIPLE_DOCS') return 'A recipe is one YAML document. Remove this "---" and join the lists.';
-  if (code === 'RESOURCE_EXHAUSTION') return 'The recipe is nested too deeply. Flatten it.';
-  if (code === 'TAB_AS_INDENT') return 'This line is indented with a tab, which YAML forbids. Indent with spaces.';
+  if (code === 'RESOURCE_EXHAUSTION') return TOO_DEEP;
+  if (code === 'TAB_AS_INDENT') return YAML_TELLTALE[1];
   if (code === 'BAD_DQ_ESCAPE')
     return 'A backslash in double quotes starts an escape. Double it, or use single quotes.';
-  if (/^(<{7}|={7}|>{7})/.test(line)) return 'This line is a merge conflict marker. Resolve the conflict.';
-  if (/^ *\u00a0/.test(line)) return 'This line is indented with no-break spaces. Indent with plain spaces.';
-  if (/^\s*\/[/*]/.test(line)) return 'JSON has no comments. Remove this one, or start it with "#".';
   const value = unquotedValue(line);
   if (value) return mustBeQuoted(value);
-  return `This is not valid YAML or JSON: ${quote(complaint)}. Check the indentation, quotes and brackets here.`;
+  return `This is not valid YAML or JSON: ${quote(message)}. Check the indentation, quotes and brackets here.`;
+}
+
+/** The parser's complaints, one a line, or their likely cause where the text shows one. */
+export function syntaxFaults(errors: YAMLError[], lines: string[], counter: LineCounter): SyntaxFault[] {
+  const isJson = lines.some((line) => line.startsWith('{'));
+  // A JSON comment may raise no error at all: YAML takes it for the start of the next key.
+  const telltales = isJson ? [JSON_TELLTALE] : [];
+  if (errors.length > 0) telltales.push(...TELLTALES, ...(isJson ? [] : [YAML_TELLTALE]));
+  const causes = lines.flatMap((text, index) =>
+    telltales.filter(([pattern]) => pattern.test(text)).map(([, message]) => ({ line: index + 1, message })),
+  );
+  if (causes.length > 0) return causes;
+
+  const faults = new Map<number, SyntaxFault>();
+  for (const error of errors) {
+    const { line } = counter.linePos(error.pos[0]);
+    if (!faults.has(line)) faults.set(line, { line, message: explain(error, lines[line - 1] ?? '') });
+  }
+  return [...faults.values()];
 }

@@ -5,10 +5,8 @@ import { parseCron } from './cron';
 import { neverFires } from './firings';
 import { firingsAfter } from './walk';
 
-export { firingsInWorstMonth } from './calendar';
-
 export const AGENT_FLOOR_MS = 15 * MINUTE;
-export const SHELL_FLOOR_MS = 5 * MINUTE;
+const SHELL_FLOOR_MS = 5 * MINUTE;
 const FIRINGS_JUDGED = 64;
 
 /** Whether any firing may start an agent. A long cooldown on every agent stage paces them already. */
