@@ -1,24 +1,27 @@
-export type ProblemCode =
-  | 'invalid_cron'
-  | 'unknown_timezone'
-  | 'too_frequent'
-  | 'too_many_schedules'
-  | 'duplicate_name'
-  | 'unknown_stage'
-  | 'stage_cycle'
-  | 'forbidden_stage'
-  | 'already_exists'
-  | 'invalid_recipe'
-  | 'invalid_input'
-  | 'invalid_settings'
-  | 'not_found'
-  | 'ambiguous'
-  | 'overlap'
-  | 'held'
-  | 'repo_owned'
-  | 'checkout_failed'
-  | 'unauthorized'
-  | 'unavailable';
+export const PROBLEM_CODES = [
+  'invalid_cron',
+  'unknown_timezone',
+  'too_frequent',
+  'too_many_schedules',
+  'duplicate_name',
+  'unknown_stage',
+  'stage_cycle',
+  'forbidden_stage',
+  'already_exists',
+  'invalid_recipe',
+  'invalid_input',
+  'invalid_settings',
+  'not_found',
+  'ambiguous',
+  'overlap',
+  'held',
+  'repo_owned',
+  'checkout_failed',
+  'unauthorized',
+  'unavailable',
+] as const;
+
+export type ProblemCode = (typeof PROBLEM_CODES)[number];
 
 /** One thing that is wrong. The message holds the bad value and the fix. */
 export interface Problem {

@@ -1,0 +1,87 @@
+import type { AgentReport } from '../agents/types';
+import type { FailureReason, Payload, RunRecord, StageRecord } from '../model/record';
+import type { Definition, PublishOptions, Stage } from './definition';
+
+/** Thrown by an activity whose worker is stopping. The next worker on the host takes over. */
+export const DETACHED = 'Detached';
+
+/** Whose secrets apply. A repo's recipe gets only what was granted to that repo by name. */
+export interface Grantee {
+  scope: string;
+  repoOwned: boolean;
+}
+
+export const granteeOf = ({ scope, owner }: Definition): Grantee => ({ scope, repoOwned: owner.kind === 'repo' });
+
+export interface GrantedSlot {
+  host: string;
+  hostTimeoutMs: number;
+  /** Labels of the credentials that the run's agents would use on this host. */
+  credentials: string[];
+}
+
+export interface Source {
+  url: string;
+  commit: string;
+  branch: string;
+  mirror: string;
+}
+
+export interface Checkout extends Source {
+  /** For a repo's own automation, what its recipe says at this commit. */
+  definition?: Definition;
+  unchanged: string[];
+  proposals?: { notes?: string; pullRequests: NonNullable<RunRecord['pullRequests']> };
+}
+
+export interface StageRequest extends Grantee {
+  runId: string;
+  stage: Stage;
+  payload: Payload;
+  checkout?: Pick<Source, 'commit' | 'mirror'>;
+  needs: Pick<StageRecord, 'name' | 'status' | 'exitCode'>[];
+  publish?: Pick<PublishOptions, 'paths'> & { notes?: string };
+  capUsd?: number;
+  /** False for the operator's own shell-only automations, which run even where no sandbox can start. */
+  needsSandbox: boolean;
+  ticket?: number;
+  notBefore: number;
+  notAfter?: number;
+  timeoutMs: number;
+  deadline?: number;
+}
+
+export interface StageExit {
+  kind: 'exited';
+  startedAt: number;
+  finishedAt: number;
+  exitCode: number;
+  stoppedFor?: 'timeout' | 'cancel' | 'agent' | 'disk_full';
+  printed: boolean;
+  tail: string;
+  agent?: AgentReport;
+  credential?: string;
+}
+
+export type StageResult =
+  | StageExit
+  | { kind: 'not_started' }
+  | { kind: 'refused'; reason: FailureReason; message: string }
+  | { kind: 'lost'; startedAt?: number; message: string };
+
+export interface LogRequest {
+  runId: string;
+  stages: string[];
+  /** Bytes already read of each stage's log. */
+  offsets: [stage: string, offset: number][];
+  /** For a stage with no offset yet: start this far from the end. */
+  tailBytes?: number;
+  maxBytes: number;
+}
+
+export interface LogChunk {
+  stage: string;
+  text: string;
+  /** Where the next read starts. */
+  offset: number;
+}

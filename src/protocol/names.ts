@@ -1,0 +1,54 @@
+import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
+
+export const QUEUES = {
+  main: 'matins',
+  shellSlots: 'matins-slots',
+  agentSlots: 'matins-agent-slots',
+  catchUp: 'matins-catch-up',
+};
+
+export const hostQueue = (host: string): string => `matins-host-${host}`;
+
+export const CONTROL_ID = 'matins:control';
+export const repositoryId = (name: string): string => `repo:${name}`;
+
+/** An instant as records and payloads give it. */
+export const iso = (ms: number): string => new Date(ms).toISOString();
+
+export const firingId = (automation: string, dueAt: number): string =>
+  `${automation}@${iso(dueAt).replace('.000Z', 'Z')}`;
+
+export const scopeOf = (automation: string): string => automation.slice(0, automation.indexOf('/'));
+
+export const ATTRIBUTES = {
+  automation: defineSearchAttributeKey('MatinsAutomation', 'KEYWORD'),
+  name: defineSearchAttributeKey('MatinsName', 'KEYWORD'),
+  repo: defineSearchAttributeKey('MatinsRepo', 'KEYWORD'),
+  trigger: defineSearchAttributeKey('MatinsTrigger', 'KEYWORD'),
+  status: defineSearchAttributeKey('MatinsStatus', 'KEYWORD'),
+  externalId: defineSearchAttributeKey('MatinsExternalId', 'KEYWORD'),
+  key: defineSearchAttributeKey('MatinsKey', 'KEYWORD'),
+  source: defineSearchAttributeKey('MatinsSource', 'KEYWORD'),
+  dueAt: defineSearchAttributeKey('MatinsDueAt', 'DATETIME'),
+};
+
+export type AttributeValues = { [K in keyof typeof ATTRIBUTES]?: K extends 'dueAt' ? number : string };
+
+/** With `clearing`, a name that is given as undefined is removed. */
+export function attributePairs(values: AttributeValues, clearing = false): SearchAttributePair[] {
+  return Object.entries(values)
+    .filter(([, value]) => clearing || value !== undefined)
+    .map(([name, value]) => {
+      const key = ATTRIBUTES[name as keyof typeof ATTRIBUTES];
+      return { key, value: typeof value === 'number' ? new Date(value) : (value ?? null) } as SearchAttributePair;
+    });
+}
+
+/** A workflow refuses with an ApplicationFailure of this type, whose first detail is the list of problems. */
+export const REFUSAL = 'MatinsRefusal';
+
+/** The id of a manual run or a rerun. `unique` is random, or a hash of the caller's idempotency key. */
+export const requestedRunId = (automation: string, trigger: 'manual' | 'rerun', unique: string): string =>
+  `${automation}@${trigger}-${unique.replaceAll('-', '').slice(0, 12)}`;
+
+export const RESOLVE_ALERT = 'resolve';
