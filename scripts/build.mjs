@@ -21,8 +21,8 @@ async function buildWorkflows() {
   const { outputFiles } = await build({ ...forNode, entryPoints, outdir: 'dist', write: false });
   const digest = createHash('sha256').update(readFileSync('package-lock.json'));
   for (const file of outputFiles) digest.update(file.contents);
-  const stamp = `// ${digest.digest('hex')}\n`;
-  if (existsSync('dist/workflows.js') && readFileSync('dist/workflows.js', 'utf8').startsWith(stamp)) return;
+  const stamp = digest.digest('hex');
+  if (existsSync('dist/workflows.stamp') && readFileSync('dist/workflows.stamp', 'utf8') === stamp) return;
 
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({
@@ -30,7 +30,8 @@ async function buildWorkflows() {
     payloadConverterPath: resolve(entryPoints[1]),
     logger: new DefaultLogger('WARN'),
   });
-  writeFileSync('dist/workflows.js', stamp + code);
+  writeFileSync('dist/workflows.js', code);
+  writeFileSync('dist/workflows.stamp', stamp);
 }
 
 await buildPrograms();

@@ -1,0 +1,34 @@
+import { grantsFor } from '../src/host/secrets';
+import { covers, type HoldTarget } from '../src/protocol/control';
+import type { Stage } from '../src/protocol/definition';
+import type { GrantedSlot, Grantee } from '../src/protocol/host';
+import type { SlotRequest } from '../src/supervisor/protocol';
+import { credentialOf } from './agents/launch';
+import type { Site } from './site';
+import { openWorkspace } from './workspace';
+
+type Request = Omit<SlotRequest, 'agent'> & Grantee & { agents: Pick<Stage, 'agent' | 'model'>[] };
+
+export async function takeSlot(site: Site, { agents, repoOwned, ...request }: Request): Promise<GrantedSlot | 'busy'> {
+  const { slots, agentSlots, hostTimeout } = site.settings;
+  const { runId, ticket, startAt, scope } = request;
+  if (!(await site.supervisor.takeSlot({ ...request, agent: agents.length > 0 }, { slots, agentSlots }))) return 'busy';
+  try {
+    openWorkspace(site.home, { runId, ticket, startAt });
+    const grants = agents.length > 0 ? grantsFor(site, { scope, repoOwned }) : {};
+    const credentials = agents.flatMap(
+      ({ agent, model }) => (agent && credentialOf(agent, model, site.env, grants)) ?? [],
+    );
+    return { host: site.host, hostTimeoutMs: hostTimeout, credentials };
+  } catch (error) {
+    await site.supervisor.releaseSlot(runId);
+    throw error;
+  }
+}
+
+/** Stops every run under a hold that has not started, and names those that have. */
+export async function recallWaiting({ supervisor }: Site, hold: HoldTarget): Promise<string[]> {
+  const slots = (await supervisor.listSlots()).filter((slot) => covers(hold, slot));
+  const answers = await Promise.all(slots.map(({ runId }) => supervisor.recallSlot(runId)));
+  return slots.filter((_, index) => answers[index]?.started).map(({ runId }) => runId);
+}

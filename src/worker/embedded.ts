@@ -1,0 +1,130 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync } from 'node:fs';
+import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DEFAULT_NAMESPACE, embeddedAddress, runningServer, type ServerAddress, serverFile } from '../host/address';
+import { type Home, writePrivate } from '../host/home';
+import { requireFreePort } from '../host/ports';
+import { processIdentity } from '../host/process';
+import { SECOND } from '../protocol/duration';
+import { ATTRIBUTES } from '../protocol/names';
+import { refusal } from '../protocol/problems';
+import { temporalProgram } from './temporal-program';
+
+/** The server's defaults protect a shared cluster. This one serves a single operator, whose lists should be prompt. */
+export const SERVER_SETTINGS = {
+  'frontend.namespaceRPS.visibility': 1000,
+  'frontend.namespaceRPS': 20_000,
+  'frontend.rps': 20_000,
+  'history.rps': 20_000,
+  'matching.rps': 20_000,
+  'matching.numTaskqueueReadPartitions': 1,
+  'matching.numTaskqueueWritePartitions': 1,
+};
+
+export interface Embedded {
+  server: ServerAddress;
+  pid: number;
+  exited: Promise<void>;
+  stop(): Promise<void>;
+}
+
+async function endProcess(pid: number, identity: string): Promise<void> {
+  const isAlive = (): boolean => processIdentity(pid) === identity;
+  if (isAlive()) process.kill(pid, 'SIGTERM');
+  // The server drains for long when polls are open, and SQLite loses nothing to a kill.
+  for (const giveUpAt = Date.now() + 2 * SECOND; isAlive() && Date.now() < giveUpAt;) await sleep(20);
+  if (isAlive()) process.kill(pid, 'SIGKILL');
+  while (isAlive()) await sleep(20);
+}
+
+/** Refuses a home that is in use, and ends a server that outlived a `matins up` that was killed. */
+export async function reclaimHome(home: Home): Promise<void> {
+  const left = runningServer(home);
+  if (!left) return;
+  if (processIdentity(left.owner.pid) === left.owner.identity) {
+    throw refusal('already_exists', `\`matins up\` is already running for ${home.root} (process ${left.owner.pid}).`);
+  }
+  await endProcess(left.pid, left.identity);
+}
+
+function accepts(port: number): Promise<boolean> {
+  const socket = connect(port, '127.0.0.1');
+  return once(socket, 'connect')
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
+}
+
+/** Temporal's own server with its Web UI, on loopback, with its state under MATINS_HOME. */
+export async function startEmbeddedServer(options: {
+  home: Home;
+  port: number;
+  uiPort: number;
+  report: (progress: string) => void;
+  settings?: Record<string, unknown>;
+}): Promise<Embedded> {
+  const { home } = options;
+  const program = await temporalProgram(options.report);
+  await reclaimHome(home);
+  const [port, uiPort] = await Promise.all([
+    requireFreePort(options.port, '--temporal-port'),
+    requireFreePort(options.uiPort, '--ui-port'),
+  ]);
+  if (port === uiPort) throw refusal('invalid_input', `--temporal-port and --ui-port are both ${port}.`);
+
+  mkdirSync(home.path('temporal'), { recursive: true, mode: 0o700 });
+  const logFile = home.path('temporal', 'server.log');
+  const log = openSync(logFile, 'w', 0o600);
+  const settings = Object.entries({ ...SERVER_SETTINGS, ...options.settings });
+  const args = [
+    ['server', 'start-dev', '--ip', '127.0.0.1', '--port', port, '--ui-port', uiPort, '--log-level', 'error'],
+    ['--db-filename', home.path('temporal', 'state.db'), '--namespace', DEFAULT_NAMESPACE],
+    ['--sqlite-pragma', 'journal_mode=WAL'],
+    Object.values(ATTRIBUTES).flatMap(({ name, type }) => [
+      '--search-attribute',
+      `${name}=${type === 'KEYWORD' ? 'Keyword' : 'Datetime'}`,
+    ]),
+    settings.flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${JSON.stringify(value)}`]),
+  ];
+  // In a group of its own, so that Ctrl-C stops the worker before the server that it talks to.
+  const child = spawn(program, args.flat().map(String), {
+    stdio: ['ignore', log, log],
+    detached: true,
+    env: { HOME: home.path('temporal') },
+  });
+  closeSync(log);
+  await once(child, 'spawn');
+  const exited = once(child, 'exit').then(() => undefined);
+
+  const pid = child.pid ?? 0;
+  const identity = processIdentity(pid) ?? '';
+  const owner = { pid: process.pid, identity: processIdentity(process.pid) ?? '' };
+  const running = {
+    address: `127.0.0.1:${port}`,
+    uiUrl: `http://127.0.0.1:${uiPort}`,
+    pid,
+    identity,
+    owner,
+    home: home.root,
+  };
+  writePrivate(serverFile(home), JSON.stringify(running));
+  const stop = async (): Promise<void> => {
+    await endProcess(pid, identity);
+    if (existsSync(serverFile(home)) && !runningServer(home)) rmSync(serverFile(home), { force: true });
+  };
+
+  // The Web UI is the last part to start.
+  for (const giveUpAt = Date.now() + 60 * SECOND; !(await accepts(uiPort)) || !(await accepts(port)); await sleep(15)) {
+    if (child.exitCode === null && child.signalCode === null && Date.now() < giveUpAt) continue;
+    await stop();
+    throw refusal(
+      'unavailable',
+      `Temporal's server did not start: ${readFileSync(logFile, 'utf8').trim().slice(-500)}`,
+    );
+  }
+  return { server: embeddedAddress(running), pid, exited, stop };
+}

@@ -1,0 +1,71 @@
+import { type Checkout, granteeOf } from '../../src/protocol/host';
+import type { Change, PublishRequest } from '../../src/protocol/publish';
+import { costOf } from '../../src/rules/budget';
+import type { Verdict } from '../../src/rules/stages';
+import { causeOf } from '../shared';
+import { type Admitted, CANCELLED } from './execution';
+
+/** Keeps the run's change for `matins diff`, and offers it as a pull request if the schedule says so. */
+export async function conclude(
+  admitted: Admitted,
+  checkout: Checkout,
+  verdict: Verdict,
+  treesChecked: Map<string, string | undefined>,
+): Promise<Verdict> {
+  const { run, host, definition } = admitted;
+  const publishing = verdict.status === 'succeeded' && definition.schedule.publish !== undefined;
+  const { commit, mirror } = checkout;
+  const grantee = granteeOf(definition);
+  if (!publishing) run.decide(verdict);
+  try {
+    const change = await host.call((at) => at.keepChange(run.id, grantee, { commit, mirror }), {
+      summary: 'Keep the change',
+    });
+    if (change) run.record.diff = { files: change.files, insertions: change.insertions, deletions: change.deletions };
+    if (!publishing) return verdict;
+    if (run.cancelled) return CANCELLED;
+    if (!change) {
+      run.record.publish = { outcome: 'unchanged', url: null, message: 'The stages changed nothing.' };
+    } else {
+      const request = publishRequest(admitted, checkout, change, treesChecked);
+      run.record.publish = await host.call((at) => at.publish(request, grantee), { summary: 'Publish' });
+    }
+  } catch (error) {
+    if (!publishing) run.record.message ??= `The change could not be kept: ${causeOf(error)}`;
+    run.decide({ status: 'failed', reason: 'publish_failed', message: causeOf(error) }, Date.now());
+  }
+  run.decide(verdict, Date.now());
+  return verdict;
+}
+
+function publishRequest(
+  { run, definition }: Admitted,
+  checkout: Checkout,
+  change: Change,
+  treesChecked: Map<string, string | undefined>,
+): PublishRequest {
+  const { stages } = run.record;
+  const byEnd = [...stages].sort((one, other) => ((one.finishedAt ?? '') < (other.finishedAt ?? '') ? -1 : 1));
+  return {
+    automation: definition.id,
+    name: definition.schedule.name,
+    runId: run.id,
+    url: checkout.url,
+    baseBranch: checkout.branch,
+    commit: checkout.commit,
+    change,
+    options: definition.schedule.publish ?? {},
+    answer: byEnd.flatMap(({ answer }) => answer || []).join('\n\n') || null,
+    costUsd: costOf(stages),
+    stages: stages.map(({ name, agent, status, startedAt, finishedAt }) => ({
+      name,
+      kind: agent ? 'agent' : 'cmd',
+      status,
+      durationMs: startedAt && finishedAt ? Date.parse(finishedAt) - Date.parse(startedAt) : null,
+    })),
+    checkedBy: stages
+      .filter(({ name, agent }) => !agent && treesChecked.get(name) === change.tree)
+      .map(({ name }) => name),
+    rehearsal: run.input.rehearsal === true,
+  };
+}

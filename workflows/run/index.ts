@@ -1,0 +1,132 @@
+import {
+  allHandlersFinished,
+  CancellationScope,
+  condition,
+  defineSignal,
+  defineUpdate,
+  getExternalWorkflowHandle,
+  setHandler,
+} from '@temporalio/workflow';
+import type { RunRecord } from '../../src/model/record';
+import { AUTOMATION_MESSAGES } from '../../src/protocol/automation';
+import { DAY, SECOND } from '../../src/protocol/duration';
+import { iso } from '../../src/protocol/names';
+import {
+  briefRecord,
+  type Dismissal,
+  type RecallAnswer,
+  type RecallRequest,
+  RUN_MESSAGES,
+  type RunInput,
+  type Turn,
+} from '../../src/protocol/run';
+import { sleepUntil } from '../shared';
+import { Attempt, Retry, skipped } from './attempt';
+import { CANCELLED } from './execution';
+import { Queue } from './queue';
+import { RunState } from './state';
+
+const grantSignal = defineSignal<[Turn | undefined]>(RUN_MESSAGES.grant);
+const dismissSignal = defineSignal<[Dismissal | undefined]>(RUN_MESSAGES.dismiss);
+const reportBackSignal = defineSignal(RUN_MESSAGES.reportBack);
+const reattachSignal = defineSignal(RUN_MESSAGES.reattach);
+const stageStartedSignal = defineSignal<[string, number]>(RUN_MESSAGES.stageStarted);
+const recallUpdate = defineUpdate<RecallAnswer, [RecallRequest | undefined]>(RUN_MESSAGES.recall);
+
+/** Only a run whose automation was terminated by hand is left without word for this long. */
+const ORPHANED_AFTER_MS = 30 * DAY;
+
+/** One firing, manual run or rerun. The result is its record, or null if it turned out not to be due. */
+export async function run(input: RunInput): Promise<RunRecord | null> {
+  const state = new RunState(input);
+  const owed = { report: false, standDown: undefined as number | undefined };
+  const tellAutomation = (message: string, ...args: unknown[]): Promise<void> =>
+    getExternalWorkflowHandle(input.automation)
+      .signal(message, state.id, ...args)
+      .catch(() => undefined);
+
+  CancellationScope.current().cancelRequested.catch(() => (state.cancelled = true));
+  setHandler(grantSignal, (turn) => {
+    if (turn?.definition?.limits) state.turn = turn;
+  });
+  setHandler(dismissSignal, (dismissal) => {
+    if (dismissal?.as) state.dismissal = dismissal;
+  });
+  setHandler(reportBackSignal, () => void (owed.report = true));
+  setHandler(reattachSignal, () => void state.reattachments++);
+  setHandler(stageStartedSignal, (name, at) => {
+    if (!Number.isFinite(at) || !state.record.stages.some((stage) => stage.name === name && stage.status === 'running'))
+      return;
+    state.markStarted(at);
+    state.updateStage(name, { startedAt: iso(at) });
+    state.publish();
+  });
+  setHandler(recallUpdate, (request) =>
+    CancellationScope.nonCancellable(async () => {
+      const answer = await recall(state, request);
+      if (state.phase === 'armed') owed.standDown = request?.serial;
+      return answer;
+    }),
+  );
+
+  return CancellationScope.nonCancellable(async () => {
+    const queue = new Queue(state);
+    for (let ticket = 1; state.phase !== 'decided'; ticket++) {
+      if (owed.standDown !== undefined) await tellAutomation(AUTOMATION_MESSAGES.stoodDown, owed.standDown);
+      owed.standDown = undefined;
+      await takeTurn(state, queue, ticket);
+    }
+    state.publish();
+    const record = state.hidden ? null : state.record;
+    await condition(allHandlersFinished);
+    if (owed.report) await tellAutomation(AUTOMATION_MESSAGES.runEnded, record && briefRecord(record));
+    return record;
+  });
+}
+
+async function takeTurn(state: RunState, queue: Queue, ticket: number): Promise<void> {
+  const hasWord = (): boolean => state.cancelled || Boolean(state.turn ?? state.dismissal);
+  await sleepUntil(Date.now() + ORPHANED_AFTER_MS, hasWord, 'Until its automation gives it the turn');
+  const { turn } = state;
+  if (!turn || state.hasLost(turn)) return dismiss(state, queue);
+
+  state.startAt = state.input.dueAt + (state.isScheduled ? turn.definition.limits.offsetMs : 0);
+  state.hidden = false;
+  state.publish();
+  const outcome = await new Attempt(state, queue, turn, ticket).go();
+  if (!(outcome instanceof Retry)) return;
+  // Backs off, so that nothing unforeseen can fill the history by retrying in a loop.
+  const backoff = ticket > 20 ? Date.now() + Math.min(ticket - 20, 300) * SECOND : 0;
+  await sleepUntil(Math.max(outcome.at, backoff), () => state.hasLost(turn), 'Until it may try again');
+}
+
+function dismiss(state: RunState, queue: Queue): void {
+  const { dismissal } = state;
+  if (dismissal?.as === 'skipped') {
+    const { through, count = 1 } = dismissal;
+    Object.assign(state.record, { count }, through !== undefined && count > 1 && { through: iso(through) });
+    state.decide(skipped(dismissal));
+  } else if (dismissal?.as === 'cancelled') {
+    state.decide({ ...CANCELLED, message: dismissal.message });
+  } else {
+    state.decide(state.cancelled || dismissal?.as === 'void' ? CANCELLED : skipped(queue.gaveUp()));
+    state.hidden = dismissal?.as === 'void';
+  }
+}
+
+/** Gives up the turn, unless a stage has started. The answer is `going` whenever one may have. */
+async function recall(state: RunState, request: RecallRequest | undefined): Promise<RecallAnswer> {
+  const phase = (): RunState['phase'] => state.phase;
+  // A retried recall can arrive after a later grant.
+  if ((state.turn?.serial ?? Infinity) <= (request?.serial ?? -1)) state.turn = undefined;
+  if (phase() === 'armed') await condition(() => phase() !== 'armed', 15 * SECOND);
+  if (phase() === 'started' && request?.awaitEnd) await condition(() => phase() === 'decided', 5 * SECOND);
+
+  if (phase() === 'decided') return { state: 'ended', record: state.hidden ? null : briefRecord(state.record) };
+  if (phase() !== 'waiting') return { state: 'going' };
+  if (state.isEarly && !state.turn) {
+    state.hidden = true;
+    state.publish();
+  }
+  return { state: 'stood_down' };
+}
