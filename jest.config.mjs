@@ -5,8 +5,7 @@ export default {
   transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   // Octokit ships as ES modules only.
   transformIgnorePatterns: ['/node_modules/(?!@octokit/|universal-user-agent/|before-after-hook/)', '/dist/'],
-  globalSetup: '<rootDir>/test/support/build.mjs',
-  setupFilesAfterEnv: ['<rootDir>/test/support/teardown.ts'],
+  globalSetup: '<rootDir>/test/support/global-setup.mjs',
   testTimeout: 120_000,
   // Most tests wait on a server or a clock, so more files than cores can run at once.
   maxWorkers: 3,

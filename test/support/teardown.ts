@@ -1,3 +1,0 @@
-import { removeTempFolders } from './folders';
-
-afterAll(removeTempFolders);
