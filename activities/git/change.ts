@@ -1,10 +1,10 @@
-import { rename, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Change } from '../../src/protocol/publish';
 import { blobIds, listChanges, totalSize } from './diff';
 import { git, GitError } from './git';
 import { maskedPatch } from './patch';
-import { borrowObjects, buildOnce, explained, initRepo, remove, withTemporary } from './repo';
+import { borrowObjects, buildOnce, explained, initRepo, remove, replaceFile } from './repo';
 import { MAX_CHANGE_BYTES, MAX_CHANGED_FILES, readWorkingFolder, tooLarge, type Workspace } from './snapshot';
 
 export type { Contained, Workspace } from './snapshot';
@@ -46,10 +46,7 @@ export function captureChange(request: Workspace & { secrets: string[]; patchFil
       throw tooLarge();
     }
     const { patch, holdsSecret } = await maskedPatch(repo, changes, secrets);
-    await withTemporary(patchFile, async (draft) => {
-      await writeFile(draft, patch, { mode: 0o600 });
-      await rename(draft, patchFile);
-    });
+    await replaceFile(patchFile, (draft) => writeFile(draft, patch, { mode: 0o600 }));
 
     const { text: stat } = await git(['diff-tree', '-r', '--shortstat', '--find-renames', commit, tree], { repo });
     const lines = (pattern: RegExp): number => Number(pattern.exec(stat)?.[1] ?? 0);

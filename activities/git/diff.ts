@@ -1,6 +1,6 @@
 import { git } from './git';
 
-/** `path` and blob contents are bytes held as Latin-1, so that names and files in any encoding pass through whole. */
+/** `path` is bytes held as Latin-1, so that a name in any encoding passes through whole. */
 export interface Entry {
   mode: string;
   id: string;
@@ -42,7 +42,7 @@ export async function totalSize(repo: string, ids: string[]): Promise<number> {
   return text.split('\n').reduce((sum, size) => sum + Number(size), 0);
 }
 
-export async function readBlobs(repo: string, ids: string[]): Promise<Map<string, string>> {
+export async function readBlobs(repo: string, ids: string[]): Promise<Map<string, Buffer>> {
   const input = ids.map((id) => `${id}\n`).join('');
   const { stdout } = await git(['cat-file', '--batch=%(objectsize)'], { repo, input });
   let offset = 0;
@@ -51,7 +51,7 @@ export async function readBlobs(repo: string, ids: string[]): Promise<Map<string
       const start = stdout.indexOf('\n', offset) + 1;
       const end = start + Number(stdout.toString('latin1', offset, start));
       offset = end + 1;
-      return [id, stdout.toString('latin1', start, end)];
+      return [id, stdout.subarray(start, end)];
     }),
   );
 }

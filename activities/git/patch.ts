@@ -1,11 +1,20 @@
 import { join } from 'node:path';
+import { Masker } from '../../src/supervisor/masker';
 import { blobIds, readBlobs, type Entry, type FileChange } from './diff';
 import { git } from './git';
 import { withTemporary } from './repo';
 
-const maskText = (text: string, secrets: string[]): string =>
-  secrets.filter(Boolean).reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
-const stars = (text: string): number => text.split('***').length;
+const NOTHING = Buffer.alloc(0);
+
+const mask = (masker: Masker, bytes: Buffer): Buffer => Buffer.concat([masker.write(bytes), masker.end()]);
+
+/** A value that the repo held already is no leak, so this asks whether there is more of a secret than before. */
+function addsSecret(before: Buffer, after: Buffer, secret: string): boolean {
+  const masker = new Masker([secret]);
+  const shrinkage = (bytes: Buffer): number => bytes.length - mask(masker, bytes).length;
+  const value = secret.trim();
+  return (value !== '' && after.includes(value) && !before.includes(value)) || shrinkage(after) > shrinkage(before);
+}
 
 /**
  * Masks the files and then compares them, because a finished patch hides a secret from the masker:
@@ -16,33 +25,32 @@ export async function maskedPatch(
   changes: FileChange[],
   secrets: string[],
 ): Promise<{ patch: Buffer; holdsSecret: boolean }> {
-  const secretBytes = secrets.map((secret) => Buffer.from(secret).toString('latin1'));
-  const blobs = secrets.length > 0 ? await readBlobs(repo, blobIds(changes)) : new Map<string, string>();
+  const masker = new Masker(secrets);
+  const blobs = await readBlobs(repo, secrets.length > 0 ? blobIds(changes) : []);
+  const contentOf = (entry?: Entry): Buffer => (entry && blobs.get(entry.id)) ?? NOTHING;
+  const nameOf = (entry?: Entry): Buffer => Buffer.from(entry?.path ?? '', 'latin1');
 
-  /** Adds the masked entry to `side`, and counts the secrets in it. */
-  async function mask(entry: Entry | undefined, side: Entry[]): Promise<number> {
-    if (!entry) return 0;
-    const content = blobs.get(entry.id) ?? '';
-    const masked = maskText(content, secretBytes);
-    const path = maskText(entry.path, secretBytes);
-    if (masked === content) side.push({ ...entry, path });
-    else {
-      const stored = await git(['hash-object', '-w', '--stdin'], { repo, input: Buffer.from(masked, 'latin1') });
-      side.push({ ...entry, path, id: stored.text });
-    }
-    const count = (text: string, hidden: string): number =>
-      text === hidden ? 0 : Math.max(1, stars(hidden) - stars(text));
-    return count(content, masked) + count(entry.path, path);
+  async function masked(entry: Entry): Promise<Entry> {
+    const input = mask(masker, contentOf(entry));
+    const stored = input.equals(contentOf(entry))
+      ? undefined
+      : await git(['hash-object', '-w', '--stdin'], { repo, input });
+    return { ...entry, id: stored?.text ?? entry.id, path: mask(masker, nameOf(entry)).toString('latin1') };
   }
 
-  const before: Entry[] = [];
-  const after: Entry[] = [];
+  const sides: Record<keyof FileChange, Entry[]> = { before: [], after: [] };
   let holdsSecret = false;
-  for (const change of changes) {
-    // A value that the repo held already is not this change's leak.
-    if ((await mask(change.after, after)) > (await mask(change.before, before))) holdsSecret = true;
+  for (const { before, after } of changes) {
+    if (before) sides.before.push(await masked(before));
+    if (!after) continue;
+    const shown = await masked(after);
+    sides.after.push(shown);
+    if (shown.id === after.id && shown.path === after.path) continue;
+    holdsSecret ||= secrets.some((secret) =>
+      [contentOf, nameOf].some((part) => addsSecret(part(before), part(after), secret)),
+    );
   }
-  const trees = [await treeOf(repo, before), await treeOf(repo, after)];
+  const trees = [await treeOf(repo, sides.before), await treeOf(repo, sides.after)];
   const { stdout } = await git(['diff-tree', '-r', '--binary', '--full-index', '--find-renames', ...trees], { repo });
   return { patch: stdout, holdsSecret };
 }

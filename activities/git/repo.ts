@@ -40,6 +40,14 @@ export async function withTemporary<T>(prefix: string, work: (path: string) => P
   }
 }
 
+/** A reader sees the old file or the new one, never a part. */
+export function replaceFile(file: string, write: (draft: string) => Promise<void>): Promise<void> {
+  return withTemporary(file, async (draft) => {
+    await write(draft);
+    await rename(draft, file);
+  });
+}
+
 /** The folder appears whole or not at all, and of two processes that build it the first wins. */
 export async function buildOnce(folder: string, build: (draft: string) => Promise<void>): Promise<void> {
   if (existsSync(folder)) return;

@@ -1,9 +1,9 @@
 import { constants, existsSync } from 'node:fs';
-import { cp, mkdir, open, rename, utimes, writeFile } from 'node:fs/promises';
+import { cp, mkdir, open, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { savedIndex } from './checkout';
 import { GitError, NO_USER_CONFIG } from './git';
-import { borrowObjects, initRepo, isObjectId, withTemporary } from './repo';
+import { borrowObjects, initRepo, isObjectId, replaceFile, withTemporary } from './repo';
 
 /** Runs a command in the sandbox: no network, the checkout as cwd, and the mirror's objects and `writable` mounted. */
 export type Contained = (argv: string[], writable: string[]) => Promise<{ exitCode: number; output: string }>;
@@ -53,7 +53,7 @@ export GIT_INDEX_FILE="$GIT_DIR/staged"
 git update-index --force-remove --stdin < "$GIT_DIR/deleted"
 
 # Git stops at a nested repo, unless the index has an entry inside it.
-: > "$GIT_DIR/placeholders"
+echo .matins-placeholder > "$GIT_DIR/placeholders"
 while
   git ls-files --others --exclude-standard > "$GIT_DIR/new"
   sed -n 's|/\("\{0,1\}\)$|/.matins-placeholder\1|p' "$GIT_DIR/new" | grep -vxFf "$GIT_DIR/placeholders" > "$GIT_DIR/nested"
@@ -118,10 +118,9 @@ export function readWorkingFolder(
 
     // The refreshed index spares the next call from reading files again. Only the sandbox ever parses it.
     const { bytes, modifiedMs } = await readUntrusted(join(repo, 'index'), MAX_INDEX_BYTES);
-    await withTemporary(index, async (draft) => {
+    await replaceFile(index, async (draft) => {
       await writeFile(draft, bytes);
       await utimes(draft, new Date(), Math.floor(modifiedMs / 1000));
-      await rename(draft, index);
     });
     return { tree };
   });

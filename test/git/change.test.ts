@@ -114,6 +114,7 @@ describe('secrets', () => {
     ['a text file', 'echo "key=tökén-123456" > out', 'cat out', 'key=***\n'],
     ['a binary file', String.raw`printf '\0tökén-123456' > out`, 'cat out', '\0***'],
     ['several lines', `echo '${SECRETS[1]}' > out`, 'cat out', '***\n'],
+    ['base64', 'printf tökén-123456 | base64 > out', 'cat out', '***\n'],
     ['a name', 'echo x > out-tökén-123456', 'ls out*', 'out-***\n'],
     ['a symlink', 'ln -s tökén-123456 out', 'readlink out', '***\n'],
   ])('one in %s is flagged and masked', async (_, command, probe, masked) => {
@@ -130,6 +131,12 @@ describe('secrets', () => {
     expect(await run.capture(SECRETS)).toMatchObject({ holdsSecret: false });
     expect(readFileSync(run.patchFile, 'utf8')).toContain('\n ***\n+more\n');
     run.stage('echo tökén-123456 >> config');
+    expect(await run.capture(SECRETS)).toMatchObject({ holdsSecret: true });
+  });
+
+  test('one that takes the place of another is flagged', async () => {
+    const run = await startRun(createRemote({ config: SECRETS[1] }).url);
+    run.stage('echo tökén-123456 > config');
     expect(await run.capture(SECRETS)).toMatchObject({ holdsSecret: true });
   });
 });

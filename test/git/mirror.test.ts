@@ -220,7 +220,8 @@ test("a checkout is a working clone, whatever the user's settings and an earlier
 
   const folder = tempFolder();
   writeFileSync(join(folder, 'left-over'), '');
-  await checkOut({ ...(await updateMirror(tempFolder(), url)), url, folder });
+  const request = { ...(await updateMirror(tempFolder(), url)), url, folder, scratch: tempFolder() };
+  await Promise.all([checkOut(request), checkOut(request)]);
 
   const asStage = (command) =>
     execFileSync('sh', ['-c', command], { cwd: folder, env: { PATH: process.env.PATH }, encoding: 'utf8' });

@@ -18,7 +18,7 @@ const data = (content: string | Uint8Array) => [`data ${Buffer.byteLength(conten
 function fileCommands([path, file]: [string, Files[string]]) {
   const name = JSON.stringify(path);
   if (file === null) return [`D ${name}\n`];
-  if (typeof file === 'string' || Uint8Array.isBuffer(file)) return [`M 100644 inline ${name}\n`, ...data(file)];
+  if (typeof file === 'string' || ArrayBuffer.isView(file)) return [`M 100644 inline ${name}\n`, ...data(file)];
   if ('symlink' in file) return [`M 120000 inline ${name}\n`, ...data(file.symlink)];
   return [`M 100755 inline ${name}\n`, ...data(file.executable)];
 }

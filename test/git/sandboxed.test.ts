@@ -1,0 +1,90 @@
+import { mkdirSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { captureChange, snapshot } from '../../activities/git/change';
+import { publishChange } from '../../activities/publish/publish';
+import { probeSandbox } from '../../src/sandbox/probe';
+import { connectSupervisor } from '../../src/supervisor/client';
+import { tempFolder } from '../support/folders';
+import { createRemote, runGit } from '../support/git';
+import { script } from './setup';
+import { startRun } from './workspace';
+
+let supervisor;
+
+beforeAll(async () => {
+  const sandbox = await probeSandbox(() => {});
+  if ('unavailable' in sandbox) throw new Error(sandbox.unavailable);
+  supervisor = connectSupervisor({ folder: tempFolder(), sandbox: sandbox.tools });
+});
+
+afterAll(() => supervisor?.close());
+
+async function sandboxedRun(url: string) {
+  const run = await startRun(url);
+  async function contained(argv: string[], writable: string[] = []) {
+    const state = tempFolder();
+    const mounts = [run.folder, ...writable].map((path) => ({ path, writable: true }));
+    const { exitCode, tail } = await supervisor.run({
+      runId: run.folder,
+      stateFolder: join(state, 'job'),
+      argv,
+      cwd: run.folder,
+      env: { PATH: '/usr/local/bin:/usr/bin:/bin' },
+      sandbox: {
+        mounts: [{ path: join(run.mirror, 'objects') }, ...mounts],
+        hidden: [],
+        network: false,
+        hostPorts: [],
+      },
+      secrets: [],
+      logFile: join(state, 'log'),
+      outputFile: join(state, 'output'),
+      logLimitBytes: 65_536,
+      notBefore: 0,
+      timeoutMs: 60_000,
+    });
+    return { exitCode, output: tail };
+  }
+  return { ...run, contained };
+}
+
+test('a stage can use git on its checkout, and cannot damage the mirror', async () => {
+  const run = await sandboxedRun(createRemote({ a: '1\n' }).url);
+  const stage = (command) => run.contained(['sh', '-ec', command]);
+  expect(await stage('echo 2 > a; git status -s; git commit -qam Mine; git rev-list --count HEAD')).toEqual({
+    exitCode: 0,
+    output: expect.stringMatching(/M a\n2\s*$/),
+  });
+  expect((await stage(`rm -rf ${run.mirror}/objects/*`)).exitCode).not.toBe(0);
+  expect(runGit(run.mirror, ['cat-file', 'blob', `${run.commit}:a`])).toBe('1\n');
+  expect(await captureChange({ ...run, secrets: [] })).toMatchObject({ tree: await snapshot(run), files: 1 });
+});
+
+test('hooks, a file monitor and filters that a stage planted never run in the worker', async () => {
+  const remote = createRemote({ a: '1\n' });
+  const run = await sandboxedRun(remote.url);
+  // The sandbox cannot see this folder, so a mark in it comes from outside.
+  const marks = tempFolder();
+  const trap = script(join(run.folder, '.git/trap'), `touch ${marks}/ran; cat "$0"`);
+  const plant = (repo) => `
+    mkdir -p ${repo}/hooks
+    for hook in pre-push pre-commit post-index-change reference-transaction; do cp ${trap} ${repo}/hooks/$hook; done
+    for key in core.fsmonitor filter.trap.clean diff.trap.textconv; do git config -f ${repo}/config $key ${trap}; done`;
+  mkdirSync(join(run.folder, 'nested'));
+  const work = `echo 2 > a; echo '* filter=trap diff=trap' > .gitattributes; git init -q nested; echo x > nested/f`;
+  expect((await run.contained(['sh', '-ec', `${work}; ${plant('.git')}; ${plant('nested/.git')}`])).exitCode).toBe(0);
+
+  // Whatever else the sandbox is given to write to ends up trapped as well.
+  const contained = (argv, writable) =>
+    run.contained(['sh', '-ec', `"$@"; ${plant(writable[0])}`, 'sh', ...argv], writable);
+  await snapshot({ ...run, contained });
+  const change = await captureChange({ ...run, contained, secrets: [] });
+  const request = { automation: 'repo/job', name: 'job', runId: 'run', url: remote.url, baseBranch: 'main' };
+  await publishChange({ ...run, ...request, change, options: {}, stages: [], checkedBy: [], rehearsal: false });
+  expect(remote.read('matins/job', 'a')).toBe('2\n');
+  expect(readdirSync(marks)).toEqual([]);
+
+  // The traps are live.
+  runGit(run.folder, ['add', 'a']);
+  expect(readdirSync(marks)).toEqual(['ran']);
+});
