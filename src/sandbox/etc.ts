@@ -8,9 +8,9 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { readIfThere } from '../supervisor/files';
-import { hostFiles } from './paths';
+import { hostFiles, isWithin, trace } from './paths';
 
 /** A link to the job's HOME, so that one passwd file serves every job. */
 export const PASSWD_HOME = '/run/home';
@@ -56,6 +56,23 @@ export class EtcCopy {
     for (const [name, text] of Object.entries(writtenFiles())) this.put(name, text, (to) => writeFileSync(to, text));
     const mounts = [...this.mounted].filter(existsSync).flatMap((path) => ['--ro-bind', path, path]);
     return ['--ro-bind', this.folder, '/etc', ...mounts];
+  }
+
+  has(path: string): boolean {
+    return isWithin(path, '/etc') && hostFiles.kind(join(this.folder, relative('/etc', path))) !== undefined;
+  }
+
+  /** The copy is read-only in a sandbox, so whatever is to be mounted within it needs its place made beforehand. */
+  makePlaceFor(mount: string): void {
+    const traced = trace(mount, hostFiles);
+    for (const path of traced ? [...traced.links.map((link) => link.path), traced.real] : []) {
+      if (!isWithin(path, '/etc') || this.has(path)) continue;
+      const place = join(this.folder, relative('/etc', path));
+      const kind = hostFiles.kind(path);
+      mkdirSync(kind === 'folder' ? place : dirname(place), { recursive: true });
+      if (typeof kind === 'object') symlinkSync(kind.link, place);
+      else if (kind !== 'folder') writeFileSync(place, '');
+    }
   }
 
   private copy(name: string): void {

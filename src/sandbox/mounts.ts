@@ -7,21 +7,24 @@ export interface MountPlan {
   hidden: string[];
   toolchain: Toolchain;
   home: string;
+  /** Whether a path under /etc is in the job's copy of it. */
+  isInEtc: (path: string) => boolean;
 }
 
 interface Layer {
   path: string;
   /** Whether the host's files at this path show. */
   shows: boolean;
+  writable?: boolean;
   args: string[];
 }
 
 /** bwrap's arguments for all of the host that a job sees. Everything is mounted at its real path. */
-export function mountArguments({ mounts, hidden, toolchain, home }: MountPlan, files: FileView): string[] {
+export function mountArguments({ mounts, hidden, toolchain, home, isInEtc }: MountPlan, files: FileView): string[] {
   const layers = new Map<string, Layer>();
   const links = new Map<string, Link>(toolchain.links.map((link) => [link.path, link]));
   const show = (path: string, writable = false): void => {
-    layers.set(path, { path, shows: true, args: [writable ? '--bind' : '--ro-bind', path, path] });
+    layers.set(path, { path, shows: true, writable, args: [writable ? '--bind' : '--ro-bind', path, path] });
   };
   const followAndShow = ({ path, writable }: Mount): boolean => {
     const traced = trace(path, files);
@@ -44,8 +47,12 @@ export function mountArguments({ mounts, hidden, toolchain, home }: MountPlan, f
   for (const mount of mounts) {
     if (!followAndShow(mount)) throw new Error(`${mount.path} is to be mounted in the sandbox, but does not exist`);
   }
+  const planted = [...links.keys()].find((link) =>
+    [...layers.values()].some((layer) => layer.writable && isWithin(link, layer.path)),
+  );
+  if (planted) throw new Error(`${planted} is a link in a folder that stages write to, so it is not mounted`);
   for (const { real, kind } of covers.sort((a, b) => a.real.length - b.real.length)) {
-    if (layers.has(real) || !isShown(real)) continue;
+    if (layers.has(real) || !(isShown(real) || isInEtc(real))) continue;
     const args = kind === 'folder' ? ['--tmpfs', real] : ['--dev-bind', '/dev/null', real];
     layers.set(real, { path: real, shows: false, args });
   }

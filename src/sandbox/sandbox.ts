@@ -54,6 +54,10 @@ export class Sandboxes {
     }
     const hidden = [...job.sandbox.hidden, ...WORKERS_OWN, this.folder];
     const toolchain = this.toolchainFor(job, hidden, this.cache.toolchains);
+    const { mounts } = job.sandbox;
+    const paths = [...mounts, ...toolchain.links].map(({ path }) => path).concat(toolchain.paths);
+    for (const path of paths) if (isWithin(path, '/etc')) this.etc.makePlaceFor(path);
+    const plan = { mounts, hidden, toolchain, home: homedir(), isInEtc: (path: string) => this.etc.has(path) };
     const env = Object.entries({ ...toolchain.env, ...job.env, ...network?.env });
     return [
       ...ISOLATION,
@@ -61,7 +65,7 @@ export class Sandboxes {
       ...(process.getuid?.() === 0 ? FOR_ROOT : []),
       ...this.cache.etc,
       ...['--symlink', job.env.HOME ?? '/tmp', PASSWD_HOME],
-      ...mountArguments({ mounts: job.sandbox.mounts, hidden, toolchain, home: homedir() }, hostFiles),
+      ...mountArguments(plan, hostFiles),
       ...['--chdir', job.cwd],
       ...env.flatMap(([name, value]) => ['--setenv', name, value]),
     ];
@@ -72,7 +76,8 @@ export class Sandboxes {
     const writable = sandbox.mounts.filter((mount) => mount.writable).map((mount) => mount.path);
     const offLimits = [...hidden, ...writable].map(real);
     const isOffLimits = (path: string): boolean => offLimits.some((folder) => isWithin(path, folder));
-    const searchPath = sandbox.toolPath ?? env.PATH ?? '';
+    const entries = (sandbox.toolPath ?? env.PATH ?? '').split(':');
+    const searchPath = entries.filter((entry) => !isOffLimits(entry)).join(':');
     // Jobs with one PATH share an answer, unless something in it is off limits to this job.
     const shared = known.get(searchPath);
     if (shared && !shared.paths.some(isOffLimits)) return shared;

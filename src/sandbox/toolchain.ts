@@ -37,6 +37,8 @@ const MANAGERS: Manager[] = [
 /** A folder with one of these is an installation and nothing else: conda, a venv, a JDK, Go. */
 const INSTALLATION_MARKS = ['conda-meta', 'pyvenv.cfg', 'lib/modules', 'pkg/tool'];
 const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'include', 'share'];
+/** In a folder that is no installation each program is a mount, and WSL puts folders of thousands on the PATH. */
+const MOST_LOOSE_FILES = 200;
 const TOKEN_FILES = ['.condarc', 'condarc', '.npmrc', 'etc/npmrc', 'pip.conf', '.env'];
 
 /**
@@ -88,7 +90,8 @@ export function findToolchain(
     if (packages) {
       mount(packages);
     } else if (!/^(s?bin|condabin|shims)$/.test(basename(folder))) {
-      return false;
+      if (!folder.startsWith('/opt/') || isWithin(folder, realHome)) return false;
+      mount(folder);
     } else if (isPersonal(prefix)) {
       mount(folder);
     } else if (INSTALLATION_MARKS.some((mark) => files.kind(join(prefix, mark)))) {
@@ -105,7 +108,9 @@ export function findToolchain(
     if (scanned.has(folder)) return;
     scanned.add(folder);
     const whole = isSystem(folder) || mountInstallation(folder);
-    for (const name of files.list(folder)) {
+    const names = files.list(folder);
+    if (!whole && names.length > MOST_LOOSE_FILES) return;
+    for (const name of names) {
       if (whole && typeof files.kind(join(folder, name)) === 'string') continue;
       const program = follow(join(folder, name), 'program');
       if (program && !isSystem(program) && !mountInstallation(dirname(program))) mount(program);

@@ -39,8 +39,10 @@ export class Tail {
 
 /** Keeps the head and the tail of a stream. It only ever grows, so the tail is written when the stream ends. */
 export class CappedFile {
-  private readonly tail: Tail;
+  private readonly tailBytes: number;
   private headRoom: number;
+  /** Made once the head is full. */
+  private tail?: Tail;
   /** Opened at the first write, since descriptors are scarce when a thousand jobs wait. */
   private fd?: number;
 
@@ -48,23 +50,24 @@ export class CappedFile {
     private readonly path: string,
     limitBytes: number,
   ) {
-    const tailBytes = Math.min(Math.floor(limitBytes / 2), LONGEST_TAIL_BYTES);
-    this.tail = new Tail(tailBytes);
-    this.headRoom = limitBytes - tailBytes;
+    this.tailBytes = Math.min(Math.floor(limitBytes / 2), LONGEST_TAIL_BYTES);
+    this.headRoom = limitBytes - this.tailBytes;
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     closeSync(openSync(path, APPEND, 0o600));
   }
 
   write(chunk: Buffer): void {
-    const fits = chunk.length <= this.headRoom;
-    const cut = fits ? chunk.length : characterEdge(chunk, this.headRoom, -1);
-    this.headRoom = fits ? this.headRoom - cut : 0;
-    this.tail.write(chunk.subarray(cut));
+    if (this.tail) return this.tail.write(chunk);
+    const cut = chunk.length <= this.headRoom ? chunk.length : characterEdge(chunk, this.headRoom, -1);
+    this.headRoom -= cut;
+    if (cut < chunk.length) this.tail = new Tail(this.tailBytes + this.headRoom);
+    this.tail?.write(chunk.subarray(cut));
     this.append(chunk.subarray(0, cut));
   }
 
   close(): void {
     try {
+      if (!this.tail) return;
       const kept = this.tail.read();
       const leftOut = this.tail.total - kept.length;
       if (leftOut > 0) this.append(Buffer.from(`\n[matins: ${leftOut} bytes left out]\n`));

@@ -23,7 +23,7 @@ interface Pending {
 
 /** Carries calls to the supervisor. Each is safe to repeat, so those left open when it dies go to the next one. */
 class Connection {
-  readonly peerListeners: (() => void)[] = [];
+  private readonly peerListeners: (() => void)[] = [];
   private readonly pending = new Map<number, Pending>();
   private readonly closing = new AbortController();
   private link?: { socket: Socket; send(message: FromWorker): void };
@@ -52,6 +52,11 @@ class Connection {
     }
   }
 
+  onPeerLost(listener: () => void): void {
+    this.peerListeners.push(listener);
+    if (!this.link) void this.open();
+  }
+
   close(): void {
     this.closing.abort(new Error('The connection to the supervisor is closed'));
     this.link?.socket.destroy();
@@ -75,7 +80,7 @@ class Connection {
   }
 
   private async open(): Promise<void> {
-    if (this.dialling) return;
+    if (this.dialling || this.closing.signal.aborted) return;
     this.dialling = true;
     try {
       const socket = await dial(this.folder, this.closing.signal);
@@ -83,7 +88,7 @@ class Connection {
       this.link = { socket, send: converse<FromSupervisor, FromWorker>(socket, (message) => this.receive(message)) };
       socket.on('close', () => {
         this.link = undefined;
-        if (this.pending.size > 0) void this.open();
+        if (this.pending.size > 0 || this.peerListeners.length > 0) void this.open();
       });
       this.link.send({ type: 'hello', version: WIRE_VERSION });
       for (const id of this.pending.keys()) this.send(id);
@@ -117,7 +122,7 @@ export function connectSupervisor(options: { folder: string; sandbox?: SandboxTo
     run: (job, callOptions) => connection.call({ call: 'run', job, tools: options.sandbox, limits }, callOptions),
     attach: (stateFolder, callOptions) => connection.call({ call: 'attach', stateFolder }, callOptions),
     stopRun: (runId) => connection.call({ call: 'stopRun', runId }),
-    onPeerLost: (listener) => void connection.peerListeners.push(listener),
+    onPeerLost: (listener) => connection.onPeerLost(listener),
     close: () => connection.close(),
   };
 }

@@ -4,7 +4,9 @@ import { Sandboxes } from '../sandbox/sandbox';
 import type { SandboxTools } from '../sandbox/tools';
 import { alarm } from './alarm';
 import { readStoredJob, removeClaim, saveResult } from './claims';
+import type { Enclosure } from './enclosure';
 import { isDiskFull } from './files';
+import { Ledger } from './ledger';
 import { LiveJob } from './live-job';
 import { PipeSupply } from './pipes';
 import type { Job, JobResult, Slot, SlotLimits, SlotRequest } from './protocol';
@@ -39,11 +41,13 @@ export class Host {
   private readonly waitingForAgent = new Map<LiveJob, () => void>();
   private readonly waitingForRoom = new Set<{ agent: boolean; limits: SlotLimits; wake: () => void }>();
   private readonly sandboxes: Sandboxes;
+  private readonly ledger: Ledger;
   private readonly starter: Starter;
   private reviewing = false;
 
   constructor(folder: string) {
     this.sandboxes = new Sandboxes(folder);
+    this.ledger = new Ledger(folder);
     this.starter = new Starter(new PipeSupply(folder), {
       mayStart: (live) => !live.job.agent || this.seatAgent(live),
       started: ({ job, startedAt }) => {
@@ -86,8 +90,11 @@ export class Host {
   }
 
   async recallSlot(runId: string): Promise<{ started: boolean }> {
-    const started = this.slots.get(runId)?.started ?? this.entriesOf(runId).some(({ live }) => live.startedAt);
-    if (!started) await Promise.all(this.freeSlot(runId).map((entry) => entry.done));
+    const running = this.entriesOf(runId).some(({ live }) => live.startedAt !== undefined);
+    if (running || this.slots.get(runId)?.started) return { started: true };
+    const started = this.ledger.mayHaveStarted(runId);
+    if (!started) this.ledger.forget(runId);
+    await Promise.all(this.freeSlot(runId).map((entry) => entry.done));
     return { started };
   }
 
@@ -101,6 +108,7 @@ export class Host {
   async releaseSlot(runId: string): Promise<void> {
     await this.stopRun(runId);
     this.freeSlot(runId);
+    this.ledger.forget(runId);
   }
 
   async run(sent: Job, tools: SandboxTools | undefined, caller: Caller): Promise<JobResult> {
@@ -114,11 +122,11 @@ export class Host {
       if (ticket !== undefined && (this.slots.get(runId)?.ticket !== ticket || this.stoppedRuns.has(runId))) {
         return { kind: 'not_started' };
       }
-      this.admit(
-        new LiveJob(job, (argv) =>
-          sandbox ? this.sandboxes.enclose(argv, { ...job, sandbox }, tools) : withoutSandbox(argv, job),
-        ),
-      );
+      const enclose = (argv: string[]): Enclosure => {
+        if (ticket !== undefined) this.ledger.add(runId, stateFolder);
+        return sandbox ? this.sandboxes.enclose(argv, { ...job, sandbox }, tools) : withoutSandbox(argv, job);
+      };
+      this.admit(new LiveJob(job, enclose));
     }
     const entry = this.entries.get(stateFolder)!;
     const disarmedEarlier = !entry.live.waiting && entry.live.startedAt === undefined;

@@ -74,15 +74,22 @@ export class LiveJob {
     return true;
   }
 
-  afterRelease(): void {
+  afterRelease(teardownAt: number): void {
     if (this.phase !== 'running') return;
     const { job, recorder, process } = this;
-    process!.enclosure.pauseTeardown(false);
+    const resume = (): void => process!.enclosure.pauseTeardown(false);
+    if (teardownAt > Date.now()) this.alarms.push(alarm(teardownAt, resume));
+    else resume();
     process!.stdout.on('data', (chunk: Buffer) => recorder!.stdout(chunk));
     process!.stderr.on('data', (chunk: Buffer) => recorder!.stderr(chunk));
     const deadline = Math.min(this.startedAt! + job.timeoutMs, job.deadline ?? Infinity);
     this.alarms.push(alarm(deadline, () => this.stop('timeout')));
-    this.finish(this.watch(process!, recorder!));
+    this.finish(
+      this.watch(process!, recorder!).catch((error) => {
+        console.error(error);
+        return { kind: 'lost', startedAt: this.startedAt };
+      }),
+    );
   }
 
   /** Ends a job that has not started. From this call on it cannot. */

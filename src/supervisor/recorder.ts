@@ -44,9 +44,7 @@ export class Recorder {
   }
 
   stderr(chunk: Buffer): void {
-    const masked = this.stderrMasker.write(chunk);
-    this.keepInLog(masked);
-    this.agent?.warnings.write(masked);
+    this.keepStderr(this.stderrMasker.write(chunk));
     if (this.agent?.reader.shouldStop()) this.stop('agent');
   }
 
@@ -54,9 +52,7 @@ export class Recorder {
   close(exitCode: number | null): Pick<JobExit, 'printed' | 'tail' | 'agent'> {
     this.agent?.events.end();
     this.keepStdout(this.stdoutMasker.end());
-    const held = this.stderrMasker.end();
-    this.keepInLog(held);
-    this.agent?.warnings.write(held);
+    this.keepStderr(this.stderrMasker.end());
     this.agent?.warnings.end();
     const agent = this.agent && this.keepReport(this.agent.reader.report(exitCode));
     this.save(() => this.log.close());
@@ -73,14 +69,19 @@ export class Recorder {
 
   private follow(reader: AgentReader): NonNullable<Recorder['agent']> {
     const show = (text: string): void => this.keepStdout(this.stdoutMasker.write(Buffer.from(text)));
+    const leaveOut = (bytes: number): void => show(`[matins: a line of ${bytes} bytes left out]\n`);
     // A reader shortens long texts, and half a secret would pass the masker. Short values could be part of the JSON.
     const keys = this.job.secrets.map((secret) => jsonEscaped(secret.trim())).filter((key) => key.length >= 16);
     const events = new LineSplitter(
       LONGEST_EVENT_BYTES,
       (line) => show(reader.stdoutLine(keys.reduce((text, key) => text.replaceAll(key, '***'), line))),
-      (bytes) => show(`[matins: a line of ${bytes} bytes left out]\n`),
+      leaveOut,
     );
-    return { reader, events, warnings: new LineSplitter(LONGEST_WARNING_BYTES, (line) => reader.stderrLine(line)) };
+    const warn = (line: string): void => {
+      reader.stderrLine(line);
+      if (!reader.isChatter(line)) this.keepInLog(Buffer.from(`${line}\n`));
+    };
+    return { reader, events, warnings: new LineSplitter(LONGEST_WARNING_BYTES, warn, leaveOut) };
   }
 
   private keepReport(report: AgentReport): AgentReport {
@@ -98,6 +99,11 @@ export class Recorder {
   private keepStdout(masked: Buffer): void {
     this.keepInLog(masked);
     if (!this.agent) this.save(() => this.output.write(masked));
+  }
+
+  private keepStderr(masked: Buffer): void {
+    if (this.agent) this.agent.warnings.write(masked);
+    else this.keepInLog(masked);
   }
 
   private keepInLog(masked: Buffer): void {

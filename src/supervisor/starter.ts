@@ -57,8 +57,10 @@ export class Starter {
       if (now < live.job.notBefore) this.schedule(live);
       else if (live.armed && this.hooks.mayStart(live) && live.release(now)) released.push(live);
     }
+    // The last of a burst are still starting, and taking sandboxes apart now would hold them up.
+    const teardownAt = Date.now() + Math.floor(released.length / 10);
     for (const live of released) {
-      live.afterRelease();
+      live.afterRelease(teardownAt);
       this.hooks.started(live);
     }
   }
