@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MatinsError } from '../protocol/problems';
 import type { Context } from './context';
 
 export interface Route {
@@ -21,6 +22,18 @@ export interface Operation<Input extends z.ZodType = z.ZodType, Output = unknown
 export const operation = <Input extends z.ZodType, Output>(
   definition: Operation<Input, Output>,
 ): Operation<Input, Output> => definition;
+
+export function checkInput<Input extends z.ZodType>(schema: Input, input: unknown): z.output<Input> {
+  const parsed = schema.safeParse(input ?? {});
+  if (parsed.success) return parsed.data;
+  throw new MatinsError(
+    parsed.error.issues.map(({ message, path }) => ({
+      code: 'invalid_input',
+      message,
+      path: path.join('.') || undefined,
+    })),
+  );
+}
 
 export const text = z.string().trim().min(1).max(500);
 export const automationId = text.describe('An automation id such as `api/deps`, or a name that is unique.');

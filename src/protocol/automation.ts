@@ -14,6 +14,8 @@ export interface Standing {
   firesAfter: number;
   failureStreak: number;
   lastRun: LastRun | null;
+  /** When its newest successful run ended. */
+  succeededAt?: number;
 }
 
 export interface AutomationMemo {

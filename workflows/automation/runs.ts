@@ -141,6 +141,7 @@ export class Runs {
     state.past = remember(state.past, record, state.definition.schedule.stages, open.successAt);
     state.standing.failureStreak = streakAfter(state.standing.failureStreak, record);
     if (startedAt || status === 'failed') state.standing.lastRun = { id, status, reason, dueAt, finishedAt };
+    if (status === 'succeeded' && finishedAt) state.standing.succeededAt = Date.parse(finishedAt);
     if (startedAt && finishedAt) state.lastFlight = { id, from: Date.parse(startedAt), to: Date.parse(finishedAt) };
 
     const { raise, resolve } = alertsFrom(record, state.standing.failureStreak, state.definition.limits.graceMs);

@@ -1,7 +1,6 @@
 import type { z } from 'zod';
-import { MatinsError } from '../../protocol/problems';
 import { type Context, explain } from '../context';
-import type { Operation } from '../operation';
+import { checkInput, type Operation } from '../operation';
 import { readChange, readLogs } from './artifacts';
 import * as automations from './automations';
 import { listPresets, listTimeZones, previewCron } from './calendar';
@@ -58,17 +57,9 @@ export async function perform<Name extends OperationName>(
   input: unknown,
 ): Promise<OutputOf<Name>> {
   const chosen = OPERATIONS[name] as Operation;
-  const parsed = chosen.input.safeParse(input ?? {});
-  if (!parsed.success) {
-    const problems = parsed.error.issues.map(({ message, path }) => ({
-      code: 'invalid_input' as const,
-      message,
-      path: path.join('.') || undefined,
-    }));
-    throw new MatinsError(problems);
-  }
+  const checked = checkInput(chosen.input, input);
   try {
-    return (await chosen.handler(context, parsed.data)) as OutputOf<Name>;
+    return (await chosen.handler(context, checked)) as OutputOf<Name>;
   } catch (error) {
     throw explain(context, error);
   }
