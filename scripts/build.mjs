@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
+import { buildWeb } from './build-web.mjs';
 
 const forNode = { bundle: true, platform: 'node', target: 'node20', packages: 'external', logLevel: 'warning' };
 
@@ -35,6 +36,7 @@ async function buildWorkflows() {
 }
 
 await buildPrograms();
+await buildWeb();
 await buildWorkflows();
 if (process.argv.includes('--types')) {
   execFileSync('node_modules/.bin/tsc', ['--declaration', '--emitDeclarationOnly', '--outDir', 'dist/types'], {

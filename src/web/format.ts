@@ -1,0 +1,73 @@
+import { DAY, formatDuration, HOUR, MINUTE, SECOND } from '../protocol/duration';
+
+export const NONE = '–';
+
+export function duration(ms: number | null | undefined): string {
+  if (ms === null || ms === undefined) return NONE;
+  return ms >= SECOND && ms < 10 * SECOND
+    ? `${Number((ms / SECOND).toFixed(1))}s`
+    : formatDuration(ms).replace(/([a-z])(\d)/, '$1 $2');
+}
+
+export const dollars = (usd: number): string => (usd > 0 && usd < 0.005 ? '<$0.01' : `$${usd.toFixed(2)}`);
+
+/** A sum that leaves out runs of unknown cost is only a floor. */
+export function spend({ costUsd, runsOfUnknownCost }: { costUsd: number; runsOfUnknownCost: number }): string {
+  if (runsOfUnknownCost > 0) return costUsd > 0 ? `${dollars(costUsd)}+` : 'unknown';
+  return costUsd > 0 ? dollars(costUsd) : NONE;
+}
+
+/** Only a clean record reads 100%, and only one with no success 0%. */
+export function successRate(rate: number | null): string {
+  if (rate === null) return 'no result yet';
+  return `${Number.isInteger(rate) ? rate * 100 : Math.min(Math.max(Math.round(rate * 100), 1), 99)}%`;
+}
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+export const words = (code: string): string => code.replaceAll('_', ' ');
+
+export function relative(instant: string, now = Date.now()): string {
+  const ahead = Date.parse(instant) - now;
+  const distance = Math.abs(ahead);
+  const unit = distance < MINUTE ? SECOND : distance < 3 * HOUR ? MINUTE : distance < 3 * DAY ? HOUR : DAY;
+  const rounded = Math.round(distance / unit) * unit;
+  if (rounded === 0) return 'now';
+  return ahead > 0 ? `in ${duration(rounded)}` : `${duration(rounded)} ago`;
+}
+
+const CLOCK = new Intl.DateTimeFormat(undefined, {
+  weekday: 'short',
+  day: 'numeric',
+  month: 'short',
+  hour: '2-digit',
+  minute: '2-digit',
+  hourCycle: 'h23',
+});
+
+/** In the reader's own zone. */
+export const clock = (instant: string): string => CLOCK.format(new Date(instant));
+
+export const elapsed = ({
+  startedAt,
+  finishedAt,
+}: {
+  startedAt?: string | null;
+  finishedAt?: string | null;
+}): number | null =>
+  startedAt ? Math.max((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt), 0) : null;
+
+/* oxlint-disable no-control-regex */
+const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|$)|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])/g;
+const CONTROLS = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+/* oxlint-enable no-control-regex */
+
+/** Terminal output as plain text. Of a line that was redrawn, as by a progress bar, the last drawing stays. */
+export const plainText = (output: string): string =>
+  output
+    .replace(ESCAPES, '')
+    .replace(CONTROLS, '')
+    .split('\n')
+    .map((line) => line.split('\r').findLast(Boolean) ?? '')
+    .join('\n');

@@ -1,0 +1,187 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { Health } from '../../model/insight';
+import type { Problem } from '../../protocol/problems';
+import { path, problemsOf, refresh, type Remote } from '../api';
+import { clock, relative } from '../format';
+
+interface Parent {
+  children?: ComponentChildren;
+}
+
+/** Matins's messages put commands in backticks. */
+export const Prose = ({ text }: { text: string }): VNode => (
+  <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>
+);
+
+export const Ago = ({ at }: { at: string }): VNode => (
+  <time dateTime={at} title={clock(at)}>
+    {relative(at)}
+  </time>
+);
+
+export const When = ({ at }: { at: string }): VNode => (
+  <>
+    <Ago at={at} />
+    <small>{clock(at)}</small>
+  </>
+);
+
+export function Problems({ problems }: { problems?: Problem[] }): VNode | null {
+  if (!problems?.length) return null;
+  return (
+    <div class="notice bad" role="alert">
+      {problems.map(({ path: field, message }) => (
+        <p>
+          {field && <b>{field}: </b>}
+          <Prose text={message} />
+        </p>
+      ))}
+    </div>
+  );
+}
+
+export function Loaded<T>({
+  remote,
+  children,
+}: {
+  remote: Remote<T>;
+  children: (data: T) => ComponentChildren;
+}): VNode {
+  return (
+    <>
+      <Problems problems={remote.problems} />
+      {remote.data === undefined ? !remote.problems && <p class="loading">Loading…</p> : children(remote.data)}
+    </>
+  );
+}
+
+export const Empty = ({ title, children }: Parent & { title: string }): VNode => (
+  <div class="empty">
+    <h3>{title}</h3>
+    {children}
+  </div>
+);
+
+export function PageHead({
+  title,
+  above,
+  beside,
+  children,
+}: Parent & { title: string; above?: VNode; beside?: VNode }): VNode {
+  useEffect(() => void (document.title = `${title} · Matins`), [title]);
+  return (
+    <header class="page-head">
+      {above && <p class="above">{above}</p>}
+      <h1>{title}</h1>
+      {beside}
+      <div class="actions">{children}</div>
+    </header>
+  );
+}
+
+export const Card = ({ title, aside, children }: Parent & { title: string; aside?: ComponentChildren }): VNode => (
+  <section class="card" aria-label={title}>
+    <header>
+      <h2>{title}</h2>
+      {aside && <div class="aside">{aside}</div>}
+    </header>
+    {children}
+  </section>
+);
+
+export const Figure = ({ label, note, children }: Parent & { label: string; note?: ComponentChildren }): VNode => (
+  <div>
+    <dt>{label}</dt>
+    <dd>
+      <strong>{children}</strong>
+      <small>{note}</small>
+    </dd>
+  </div>
+);
+
+/** A record's URL comes from a forge, so only a web address becomes a link. */
+export const Outside = ({ href, children }: Parent & { href?: string | null }): VNode | null =>
+  href && /^https?:\/\//.test(href) ? (
+    <a class="outside" href={href} target="_blank" rel="noreferrer">
+      {children}
+    </a>
+  ) : null;
+
+export const InTemporal = ({ id, health }: { id: string; health?: Health }): VNode => (
+  <Outside
+    href={
+      health?.server.uiUrl &&
+      health.server.uiUrl.replace(/\/$/, '') + path`/namespaces/${health.server.namespace}/workflows/${id}`
+    }
+  >
+    Open in Temporal
+  </Outside>
+);
+
+const TOAST = 'matins:toast';
+
+interface Toast {
+  content: ComponentChildren;
+  failed?: boolean;
+}
+
+const toast = (detail: Toast | undefined): void => void dispatchEvent(new CustomEvent(TOAST, { detail }));
+
+export function Toasts(): VNode {
+  const [shown, show] = useState<Toast | undefined>(undefined);
+  useEffect(() => addEventListener(TOAST, (event) => show((event as CustomEvent<Toast | undefined>).detail)), []);
+  useEffect(() => {
+    const timer = shown && !shown.failed ? setTimeout(() => show(undefined), 6000) : undefined;
+    return () => clearTimeout(timer);
+  }, [shown]);
+  return (
+    <div role="status">
+      {shown && (
+        <div class={`toast ${shown.failed ? 'bad' : ''}`}>
+          <p>{shown.content}</p>
+          <button onClick={() => show(undefined)}>Dismiss</button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+interface ActionProps extends Parent {
+  /** What it returns is shown for a moment. */
+  act: () => Promise<ComponentChildren | void>;
+  label?: string;
+  kind?: 'primary' | 'danger';
+  confirm?: string;
+}
+
+/** A button that changes something. It stays focusable while it is busy, and says so when it is refused. */
+export function Action({ act, label, kind, confirm: question, children }: ActionProps): VNode {
+  const [busy, setBusy] = useState(false);
+  async function press(): Promise<void> {
+    if (busy || (question && !confirm(question))) return;
+    setBusy(true);
+    try {
+      const content = await act();
+      toast(content ? { content } : undefined);
+    } catch (error) {
+      toast({
+        failed: true,
+        content: (
+          <Prose
+            text={problemsOf(error)
+              .map(({ message }) => message)
+              .join(' ')}
+          />
+        ),
+      });
+    }
+    setBusy(false);
+    refresh();
+  }
+  return (
+    <button type="button" class={kind} aria-label={label} aria-disabled={busy} onClick={() => void press()}>
+      {children}
+    </button>
+  );
+}

@@ -1,0 +1,113 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Digest, Health } from '../../model/insight';
+import { request, useRemote, withQuery } from '../api';
+import { counted, spend } from '../format';
+import { automationPage, runPage } from '../router';
+import { Action, Card, Figure, Loaded, Outside, Prose } from './basics';
+import { type State, Status } from './status';
+
+type Item = Digest['attention'][number];
+
+const KINDS: Record<Item['kind'], [State, string]> = {
+  scheduler: ['failed', 'Scheduler'],
+  alert: ['warning', 'Alert'],
+  failed: ['failed', 'Failed'],
+  not_run: ['skipped', 'Not run'],
+  hold: ['paused', 'Hold'],
+  pull_request: ['review', 'Review'],
+};
+const AT_FIRST = 5;
+
+function Subject({ item: { kind, subject } }: { item: Item }): VNode {
+  if (kind === 'hold' || kind === 'scheduler') return <b>{subject}</b>;
+  if (kind !== 'alert') return <a href={runPage(subject)}>{subject.split('@')[0]}</a>;
+  return <a href={/^[^:]+\/[^:]+$/.test(subject) ? automationPage(subject) : '/alerts'}>{subject.split(':')[0]}</a>;
+}
+
+function Attention({ items, healthy }: { items: Item[]; healthy: boolean }): VNode {
+  const [all, setAll] = useState(false);
+  if (items.length === 0) {
+    return (
+      <p class="calm">
+        {healthy ? (
+          <Status state="succeeded">Nothing needs you.</Status>
+        ) : (
+          'Nothing but the scheduler itself: see above.'
+        )}
+      </p>
+    );
+  }
+  return (
+    <ul class="attention">
+      {items.slice(0, all ? undefined : AT_FIRST).map((item) => (
+        <li>
+          <Status state={KINDS[item.kind][0]}>{KINDS[item.kind][1]}</Status>
+          <p>
+            <Subject item={item} /> <Prose text={item.message} /> <Outside href={item.url}>Open</Outside>
+          </p>
+        </li>
+      ))}
+      {items.length > AT_FIRST && (
+        <li class="more">
+          <button class="plain" onClick={() => setAll(!all)}>
+            {all ? 'Show fewer' : `Show ${items.length - AT_FIRST} more`}
+          </button>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+export function Holds({ health }: { health?: Health }): VNode {
+  return (
+    <>
+      {health?.holds.map(({ repo, tenant, reason }) => {
+        const target =
+          [repo && `the repo ${repo}`, tenant && `the tenant ${tenant}`].filter(Boolean).join(' of ') || 'everything';
+        const release = async (): Promise<void> =>
+          void (await request(withQuery('/holds', { repo, tenant }), 'DELETE'));
+        return (
+          <div class="notice warn">
+            <p>
+              <b>There is a hold on {target}.</b> {reason}
+            </p>
+            <Action act={release} confirm={`Lift the hold on ${target}?`}>
+              Release
+            </Action>
+          </div>
+        );
+      })}
+    </>
+  );
+}
+
+/** What needs a person and how the last day went. The scheduler's problems and the holds are on top of every page. */
+export function Morning({ health }: { health?: Health }): VNode {
+  const digest = useRemote<'digest'>('/digest', { everyMs: 20_000 });
+  const items = digest.data?.attention.filter(({ kind }) => kind !== 'scheduler' && kind !== 'hold') ?? [];
+  const day = digest.data;
+  const now =
+    health && `${health.running} running · ${health.queued} queued · ${counted(health.workers.length, 'worker')}`;
+  return (
+    <div class="morning">
+      <Card title="Needs you" aside={items.length > 0 && counted(items.length, 'item')}>
+        <Loaded remote={digest}>{() => <Attention items={items} healthy={health?.healthy ?? true} />}</Loaded>
+      </Card>
+      <Card title="Last 24 hours" aside={now}>
+        {day && (
+          <dl class="figures">
+            {(['succeeded', 'failed', 'skipped'] as const).map((status) => (
+              <Figure label={status}>
+                <a href={`/runs?status=${status}`} class={status === 'failed' && day.totals.failed > 0 ? 'bad' : ''}>
+                  {day.totals[status].toLocaleString('en')}
+                </a>
+              </Figure>
+            ))}
+            <Figure label="Cost">{spend(day)}</Figure>
+          </dl>
+        )}
+      </Card>
+    </div>
+  );
+}
