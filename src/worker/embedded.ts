@@ -66,6 +66,8 @@ export async function startEmbeddedServer(options: {
   uiPort: number;
   report: (progress: string) => void;
   settings?: Record<string, unknown>;
+  /** Called once the server is on its way, for work that would have held up its start. */
+  onSpawn?: () => unknown;
 }): Promise<Embedded> {
   const { home } = options;
   const program = await temporalProgram(options.report);
@@ -117,6 +119,7 @@ export async function startEmbeddedServer(options: {
     if (existsSync(serverFile(home)) && !runningServer(home)) rmSync(serverFile(home), { force: true });
   };
 
+  options.onSpawn?.();
   // The Web UI is the last part to start.
   for (const giveUpAt = Date.now() + 60 * SECOND; !(await accepts(uiPort)) || !(await accepts(port)); await sleep(15)) {
     if (child.exitCode === null && child.signalCode === null && Date.now() < giveUpAt) continue;
