@@ -1,4 +1,4 @@
-import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
+import type { SearchAttributePair, SearchAttributeType } from '@temporalio/common';
 
 export const QUEUES = {
   main: 'matins',
@@ -20,16 +20,19 @@ export const firingId = (automation: string, dueAt: number): string =>
 
 export const scopeOf = (automation: string): string => automation.slice(0, automation.indexOf('/'));
 
+// Temporal's own helper would load its library into commands that need no server.
+const attribute = <Type extends SearchAttributeType>(name: string, type: Type) => ({ name, type });
+
 export const ATTRIBUTES = {
-  automation: defineSearchAttributeKey('MatinsAutomation', 'KEYWORD'),
-  name: defineSearchAttributeKey('MatinsName', 'KEYWORD'),
-  repo: defineSearchAttributeKey('MatinsRepo', 'KEYWORD'),
-  trigger: defineSearchAttributeKey('MatinsTrigger', 'KEYWORD'),
-  status: defineSearchAttributeKey('MatinsStatus', 'KEYWORD'),
-  externalId: defineSearchAttributeKey('MatinsExternalId', 'KEYWORD'),
-  key: defineSearchAttributeKey('MatinsKey', 'KEYWORD'),
-  source: defineSearchAttributeKey('MatinsSource', 'KEYWORD'),
-  dueAt: defineSearchAttributeKey('MatinsDueAt', 'DATETIME'),
+  automation: attribute('MatinsAutomation', 'KEYWORD'),
+  name: attribute('MatinsName', 'KEYWORD'),
+  repo: attribute('MatinsRepo', 'KEYWORD'),
+  trigger: attribute('MatinsTrigger', 'KEYWORD'),
+  status: attribute('MatinsStatus', 'KEYWORD'),
+  externalId: attribute('MatinsExternalId', 'KEYWORD'),
+  key: attribute('MatinsKey', 'KEYWORD'),
+  source: attribute('MatinsSource', 'KEYWORD'),
+  dueAt: attribute('MatinsDueAt', 'DATETIME'),
 };
 
 export type AttributeValues = { [K in keyof typeof ATTRIBUTES]?: K extends 'dueAt' ? number : string };
