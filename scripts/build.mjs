@@ -8,12 +8,41 @@ import { buildWeb } from './build-web.mjs';
 
 const forNode = { bundle: true, platform: 'node', target: 'node20', packages: 'external', logLevel: 'warning' };
 
+/** The CLI is a small entry and a bundle for each group of commands, so that a command loads only what it uses. */
 async function buildPrograms() {
-  await build({
-    ...forNode,
-    entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts', supervisor: 'src/supervisor/main.ts' },
-    outdir: 'dist',
-  });
+  const groupsApart = {
+    name: 'groups-apart',
+    setup: (builder) =>
+      builder.onResolve({ filter: /^\.\/commands\// }, ({ path }) => ({ path: `${path}.js`, external: true })),
+  };
+  // esbuild drops unused exports from `* as z` but not from `{ z }`, and most of zod is unused translations.
+  const leanZod = {
+    name: 'lean-zod',
+    setup: (builder) =>
+      builder.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+        contents: readFileSync(path, 'utf8').replace("import { z } from 'zod'", "import * as z from 'zod'"),
+        loader: 'ts',
+      })),
+  };
+  const groups = (...names) =>
+    Object.fromEntries(names.map((name) => [`commands/${name}`, `./src/cli/commands/${name}`]));
+  // Loading is by `require`, which starts sooner than the ES module loader.
+  const forCli = { ...forNode, outdir: 'dist', supported: { 'dynamic-import': false } };
+  await Promise.all([
+    build({ ...forNode, entryPoints: { index: 'src/index.ts', supervisor: 'src/supervisor/main.ts' }, outdir: 'dist' }),
+    build({ ...forCli, entryPoints: groups('up', 'service') }),
+    // Finding and reading a library's many files takes longer than these commands' work, so theirs are inlined.
+    build({
+      ...forCli,
+      entryPoints: { cli: 'src/cli/main.ts', ...groups('next', 'recipe', 'secrets', 'client') },
+      packages: 'bundle',
+      external: ['matins/package.json'],
+      mainFields: ['module', 'main'],
+      minifyWhitespace: true,
+      minifySyntax: true,
+      plugins: [groupsApart, leanZod],
+    }),
+  ]);
 }
 
 /** Temporal's bundler takes seconds, so it runs only when workflow code or the lock file has changed. */

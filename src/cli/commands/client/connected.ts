@@ -1,0 +1,18 @@
+import type { Matins } from '../../../client/matins';
+import { connect } from '../../../index';
+import { withProgress } from '../../terminal/output';
+
+/** Gives a command its connection. With `doing`, a slow answer shows progress. */
+export function connected<Input, Answer>(
+  doing: string | undefined,
+  command: (matins: Matins, input: Input) => Promise<Answer>,
+): (input: Input) => Promise<Answer> {
+  return async (input) => {
+    const matins = await withProgress('Connecting to Temporal', connect());
+    try {
+      return await (doing ? withProgress(doing, command(matins, input)) : command(matins, input));
+    } finally {
+      await matins.close();
+    }
+  };
+}
