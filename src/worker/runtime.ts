@@ -8,6 +8,8 @@ export function installRuntime(log: Logger): void {
   if (installed) return;
   installed = true;
   const write = (level: LogLevel, message: string, meta: LogMetadata = {}): void => {
+    // Four of a worker's five queues carry activities only, by design.
+    if (message.startsWith('No workflows registered')) return;
     const cause = meta.error instanceof Error ? meta.error.message : meta.error;
     const fields = { source: 'temporal', workflow: meta.workflowId, activity: meta.activityType, cause };
     log[level === 'ERROR' ? 'error' : level === 'WARN' ? 'warn' : 'debug'](fields, message);
