@@ -143,6 +143,10 @@ export function createProgram(format: Format, answer: (reply: Reply) => void): C
   add('worker', 'start only a worker', ['service', 'worker'])
     .option('--health-port <n>', 'serve /healthz and /metrics on this port', port)
     .option('--host <address>', 'the address for --health-port', '127.0.0.1');
+  add('serve', 'start only the API and the dashboard', ['service', 'serve'])
+    .option('--port <n>', 'the port to listen on (default: 8600)', port)
+    .option('--host <address>', 'the address to listen on', '127.0.0.1');
   add('setup', "prepare Temporal's namespace; safe to repeat", ['service', 'setup']);
+  add('mcp', 'serve MCP on standard input and output', ['service', 'mcp']);
   return program.helpCommand('help [command]', 'explain a command');
 }

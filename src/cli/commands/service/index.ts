@@ -3,7 +3,7 @@ import { setUpNamespace } from '../../../client/namespace';
 import { requireFreePort } from '../../../host/ports';
 import { connect } from '../../../index';
 import { MatinsError } from '../../../protocol/problems';
-import { type Lifetime, runService } from '../../lifetime';
+import { DASHBOARD_PORT, type Lifetime, runService } from '../../lifetime';
 import { LOG_FORMAT } from '../../log-format';
 import type { Reply } from '../../terminal/output';
 import { connected } from '../client/connected';
@@ -31,8 +31,28 @@ export const worker = ({ healthPort, host }: { healthPort?: number; host: string
     lifetime.needs('The worker', running.stopped);
     if (running.sandbox !== 'off' && 'unavailable' in running.sandbox) log.warn(running.sandbox.unavailable);
 
+    const health =
+      healthPort === undefined
+        ? undefined
+        : await (await import('../../../http/health')).startHealthServer({ matins, host, port: healthPort });
+    if (health) lifetime.onStop(() => health.close());
     const { options, namespace } = matins.context.server;
-    log.info({ host: running.host, server: options.address, namespace }, 'Worker ready');
+    log.info({ host: running.host, server: options.address, namespace, health: health?.url }, 'Worker ready');
+  });
+
+export const serve = ({ port = DASHBOARD_PORT, host }: { port?: number; host: string }): Promise<undefined> =>
+  runLogged(async (lifetime, log) => {
+    await requireFreePort(port, '--port', host);
+    const matins = await lifetime.during(connect());
+    const { startHttp } = await import('../../../http/server');
+    const http = await startHttp({ matins, host, port });
+    lifetime.onStop(() => http.close());
+    // Logs get shipped and shared, so the token is shown only to someone at a terminal.
+    const { settings, home } = matins.context;
+    const signIn = process.stdout.isTTY
+      ? { signInUrl: http.signInUrl }
+      : { tokenFrom: settings.token ? 'settings' : home.path('token') };
+    log.info({ url: http.url, ...signIn }, 'Dashboard ready');
   });
 
 export const setup = connected('Setting up the namespace', async ({ context }): Promise<Reply> => {
@@ -47,3 +67,9 @@ export const setup = connected('Setting up the namespace', async ({ context }): 
     ],
   };
 });
+
+export async function mcp(): Promise<undefined> {
+  const { serveMcp } = await import('../../../mcp/server');
+  await serveMcp(() => connect());
+  return undefined;
+}

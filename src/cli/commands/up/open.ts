@@ -1,6 +1,7 @@
 import { NO_WORKER, openContext } from '../../../client/context';
 import { Matins } from '../../../client/matins';
 import type { ServerAddress } from '../../../host/address';
+import { startHttp } from '../../../http/server';
 import { startWorker } from '../../../worker/worker';
 import type { Lifetime } from '../../lifetime';
 import { type Format, note, print, toJson, warn, withProgress, write } from '../../terminal/output';
@@ -17,13 +18,16 @@ interface Opening extends Format {
 }
 
 /** Starts everything that needs the server. */
-export async function open(lifetime: Lifetime, { server, recipe, demo, json }: Opening): Promise<void> {
+export async function open(lifetime: Lifetime, { server, port, recipe, demo, json }: Opening): Promise<void> {
   const context = await lifetime.during(openContext({}, server));
   const matins = new Matins(context);
   const { log, release } = heldLog({ json });
-  const starting = Promise.all([startWorker({ context, log, report: note })]);
-  const [worker] = await withProgress('Starting the worker', lifetime.during(starting));
-  lifetime.onStop(() => worker.stop());
+  const starting = Promise.all([
+    startWorker({ context, log, report: note }),
+    startHttp({ matins, host: '127.0.0.1', port }),
+  ]);
+  const [worker, http] = await withProgress('Starting the worker', lifetime.during(starting));
+  lifetime.onStop(() => Promise.all([worker.stop(), http.close()]));
   lifetime.needs('The worker', worker.stopped);
 
   const applying = recipe && withProgress('Applying', matins.automations.apply(recipe.file, recipe.text));
@@ -33,6 +37,8 @@ export async function open(lifetime: Lifetime, { server, recipe, demo, json }: O
     await write(
       toJson({
         ready: true,
+        url: http.url,
+        signInUrl: http.signInUrl,
         uiUrl: server.uiUrl,
         address,
         changes: applied?.changes,
@@ -40,6 +46,7 @@ export async function open(lifetime: Lifetime, { server, recipe, demo, json }: O
     );
   } else {
     const places = {
+      Dashboard: http.signInUrl,
       'Temporal Web UI': server.uiUrl,
       Temporal: address,
       State: context.home.root,
