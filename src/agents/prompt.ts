@@ -1,3 +1,5 @@
+import { describePaths } from '../publish/paths';
+
 export interface NeededStage {
   name: string;
   exitCode: number | null;
@@ -39,12 +41,9 @@ function describeStage({ name, exitCode, status, output }: NeededStage): string[
 }
 
 function describePublishing({ paths, notes }: NonNullable<PromptParts['publish']>): string[] {
-  const allowed = paths
-    ? `only paths that match ${paths.map((glob) => JSON.stringify(glob)).join(', ')}`
-    : 'any path except CI workflow files and the Matins recipe';
   return [
     '# Publishing',
-    `Leave your change in the working directory. Once every stage has passed, the runner commits it and opens or updates the pull request, so do not commit, push or open one yourself. You may change ${allowed}; if anything else changes, nothing is published.`,
+    `Leave your change in the working directory. Once every stage has passed, the runner commits it and opens or updates the pull request, so do not commit, push or open one yourself. ${describePaths({ paths })}`,
     ...(notes?.trim()
       ? ['What is already open, and what was turned down and should not be proposed again:', fence(notes)]
       : []),

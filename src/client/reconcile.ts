@@ -12,7 +12,7 @@ import type { Definition } from '../protocol/definition';
 import { SECOND } from '../protocol/duration';
 import { attributePairs, QUEUES } from '../protocol/names';
 import { MatinsError, refusal } from '../protocol/problems';
-import { awaitAutomationsListed, readAutomation } from './automations';
+import { awaitAutomationsListed, nextStart, readAutomation } from './automations';
 import { type Context, requireWorker, update, within } from './context';
 import { mapPooled } from './pool';
 
@@ -112,7 +112,7 @@ async function start(context: Context, definition: Definition): Promise<Automati
       args: [memo],
       memo,
       staticSummary: `Automation \`${definition.id}\``,
-      typedSearchAttributes: attributePairs(automationAttributes(memo)),
+      typedSearchAttributes: attributePairs({ ...automationAttributes(memo), dueAt: nextStart(memo, Date.now()) }),
     }),
   );
   return memo;

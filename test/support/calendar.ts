@@ -27,3 +27,16 @@ export function squeezedCalendar(minuteMs: number) {
     };
   };
 }
+
+/** Hands out one elapsed instant at each reading, `firings` in all, so that a long life passes quickly. */
+export function backlogCalendar(firings: number) {
+  let given = 0;
+  let first: number | undefined;
+  return async ({ after }: Parameters<typeof readCalendar>[0]) => {
+    const dueAt = (first ??= after) + ++given * 1000;
+    return {
+      elapsed: given > firings ? [] : [{ dueAt, through: dueAt, count: 1 }],
+      upcoming: given < firings ? [dueAt + 1000] : [],
+    };
+  };
+}

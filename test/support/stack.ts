@@ -5,6 +5,11 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { connect, type RunRecord } from '../../src';
 import { Home } from '../../src/host/home';
+import { nextStart } from '../../src/client/automations';
+import { automationAttributes, newStanding } from '../../src/protocol/automation';
+import { DEFAULT_POLICY } from '../../src/protocol/definition';
+import { attributePairs } from '../../src/protocol/names';
+import { defineSchedule } from '../../src/recipe/check';
 import { isOpen } from '../../src/protocol/run';
 import { startEmbeddedServer } from '../../src/worker/embedded';
 import { tempFolder } from './folders';
@@ -44,8 +49,9 @@ export function runCli(args: string[], env: Env, options: { input?: string; cwd?
 
 export type TestWorker = Awaited<ReturnType<typeof spawnWorker>>;
 
-async function spawnWorker(env: Env) {
-  const child = spawn(process.execPath, [join(ROOT, 'test/.build/worker.js')], {
+async function spawnWorker(env: Env, wrapper: string[]) {
+  const [program, ...args] = [...wrapper, process.execPath, join(ROOT, 'test/.build/worker.js')];
+  const child = spawn(program, args, {
     env,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
@@ -105,9 +111,9 @@ export async function startStack(options: { env?: Env; minuteMs?: number; worker
     },
     cli: (args: string[], more: { input?: string; cwd?: string; env?: Env } = {}) =>
       runCli(args, { ...env, ...more.env }, more),
-    async startWorker(more: Env = {}) {
+    async startWorker(more: Env = {}, wrapper: string[] = []) {
       const elsewhere = more.MATINS_HOME && { TEMPORAL_ADDRESS: address };
-      workers.push(await spawnWorker({ ...env, ...elsewhere, ...more }));
+      workers.push(await spawnWorker({ ...env, ...elsewhere, ...more }, wrapper));
       return stack.worker;
     },
     async killAndRestartServer() {
@@ -118,6 +124,19 @@ export async function startStack(options: { env?: Env; minuteMs?: number; worker
     /** Waits until a run's first stage sits in the supervisor, ready for its instant. */
     armed: (runId: string) =>
       until(() => readdirSync(home.work(runId, 'stages'), { recursive: true }).length > 1, `${runId} to be armed`),
+    /** Makes an automation as it would stand had it been created at `since` and slept ever after. */
+    async createAsOf(since: number, schedule: object) {
+      const policy = { ...DEFAULT_POLICY, minIntervalMs: 60_000 };
+      const [definition] = defineSchedule(schedule, { owner: { kind: 'api' }, policy, now: since, baseFolder: '/' });
+      const memo = { definition, standing: newStanding(since) };
+      await matins.context.temporal.workflow.start('automation', {
+        workflowId: definition.id,
+        taskQueue: 'matins',
+        args: [memo],
+        memo,
+        typedSearchAttributes: attributePairs({ ...automationAttributes(memo), dueAt: nextStart(memo, since) }),
+      });
+    },
     /** Runs an automation by hand, to its end. */
     async runNow(id: string, more?: { publish?: boolean }) {
       return matins.runs.wait((await matins.automations.trigger(id, more)).id);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Polls until `probe` gives something truthy, and returns it. A probe that throws counts as not yet. */
-export async function until<T>(probe: () => T | Promise<T>, what = probe.toString(), timeoutMs = 60_000) {
+export async function until<T>(probe: () => T | Promise<T>, what = probe.toString(), timeoutMs = 60_000, everyMs = 50) {
   const deadline = Date.now() + timeoutMs;
   let lastError: unknown;
   while (Date.now() < deadline) {
@@ -11,7 +11,7 @@ export async function until<T>(probe: () => T | Promise<T>, what = probe.toStrin
     } catch (error) {
       lastError = error;
     }
-    await sleep(50);
+    await sleep(everyMs);
   }
   throw new Error(`Timed out waiting for: ${what}`, { cause: lastError });
 }
