@@ -32,8 +32,8 @@ test('the facts come first and the task last', () => {
 });
 
 test('it says which paths may change', () => {
-  expect(composePrompt({ ...base, publish: {} })).toContain('any path except CI workflow files');
-  expect(composePrompt({ ...base, publish: { paths: ['src/**'] } })).toContain('only paths that match "src/**"');
+  expect(composePrompt({ ...base, publish: {} })).toContain('any file except CI workflow files');
+  expect(composePrompt({ ...base, publish: { paths: ['src/**'] } })).toContain('only files that match ["src/**"]');
 });
 
 test('no output, note or payload gets out of its fence', () => {

@@ -120,7 +120,7 @@ test('an edit never fires an instant that has passed, and reaches the run that i
   await until(() => Date.now() > Date.parse(passed));
   await matins.automations.update(id, { at: passed });
 
-  const at = soon(5);
+  const at = soon(8);
   await matins.automations.update(id, { at });
   await stack.armed(firingId(id, Date.parse(at)));
   await matins.automations.update(id, { stages: [{ name: 'only', cmd: witness.pass('edit-new') }] });

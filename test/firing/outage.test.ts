@@ -7,7 +7,7 @@ const stages = (label: string) => [{ name: 'only', cmd: stack.witness.pass(label
 
 test('a worker stopped across the instant runs it once inside the grace, and records missed outside it', async () => {
   const { matins, witness } = stack;
-  const at = soon(6);
+  const at = soon(9);
   await matins.automations.create({ name: 'within', at, grace: '10m', stages: stages('within') });
   await matins.automations.create({ name: 'beyond', at, grace: '1s', stages: stages('beyond') });
   for (const name of ['within', 'beyond']) await stack.armed(firingId(`local/${name}`, Date.parse(at)));

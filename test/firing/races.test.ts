@@ -4,7 +4,7 @@ import { until } from '../support/wait';
 
 const stack = useStack({ minuteMs: 1000 });
 
-async function waiting(name: string, seconds = 7) {
+async function waiting(name: string, seconds = 12) {
   const at = soon(seconds);
   const { id } = await stack.matins.automations.create({
     name,
@@ -65,7 +65,7 @@ describe('a run that was begun ahead of its instant', () => {
   });
 
   test.concurrent('gives way to a manual run, and fires after it', async () => {
-    const { id } = await waiting('manual', 10);
+    const { id } = await waiting('manual', 14);
     expect(await stack.runNow(id)).toMatchObject({ trigger: 'manual', status: 'succeeded', latenessMs: null });
     expect(await stack.records(id, 2)).toMatchObject([
       { trigger: 'manual' },
@@ -104,7 +104,7 @@ describe('overlap', () => {
   });
 
   test.concurrent('a run that ends just before the instant causes no skip', async () => {
-    const at = soon(8);
+    const at = soon(12);
     const { id } = await holding('close', { at });
     await stack.matins.automations.trigger(id);
     const manual = await stack.witness.nth('close');

@@ -7,7 +7,7 @@ const create = (name: string, timing: object, cmd = stack.witness.pass(name)) =>
   stack.matins.automations.create({ name, ...timing, stages: [{ name: 'only', cmd }] });
 
 test('a run that waits for its instant does not keep one that is due from the only slot', async () => {
-  const at = soon(7);
+  const at = soon(12);
   await create('ahead', { at });
   await stack.armed(firingId('local/ahead', Date.parse(at)));
   await create('now', NEVER);

@@ -113,7 +113,7 @@ test.each([
 });
 
 test('killing the worker at each step of publishing gives one pull request and loses no work', async () => {
-  const moments = [STEPS.push, STEPS.create].flatMap((step) =>
+  const moments = [STEPS.listPulls, STEPS.push, STEPS.openPull].flatMap((step) =>
     (['before', 'after'] as const).map((when) => ({ step, when })),
   );
   const runs = [];

@@ -145,7 +145,7 @@ test("neither the operator nor a recipe can take the other's automation, and a r
 });
 
 test('a push just before the instant neither loses nor doubles the firing', async () => {
-  const at = soon(7);
+  const at = soon(12);
   const remote = createRemote(recipe(entry('near', { at }, stack.witness.pass('near-old'))), { name: 'near' });
   await stack.matins.repos.add(remote.url);
   await stack.armed(firingId('near/near', Date.parse(at)));

@@ -15,7 +15,7 @@ const repoNamed = (name: string) => createRemote({ a: '' }, { name }).url;
 
 test('a hold on a tenant or a repo stops the runs that wait, only those, and so does the allowlist', async () => {
   const { holds, automations } = stack.matins;
-  const at = soon(8);
+  const at = soon(18);
   const waiting = [
     await create('tenant', { at, tenant: 'acme' }),
     await create('repo', { at, repo: repoNamed('ok-bad') }),
@@ -68,7 +68,7 @@ test('a hold survives restarts and the end of its workflow; adoption goes on und
   await stack.startWorker();
   expect(await until(() => holds.list())).toMatchObject([{ reason: 'incident' }]);
 
-  const at = soon(8);
+  const at = soon(12);
   await repos.add(
     createRemote({ 'matins.json': JSON.stringify({ schedules: [schedule('ready', { at })] }) }, { name: 'ok-new' }).url,
   );

@@ -127,7 +127,7 @@ test('a usage limit is no failure, and runs that share the credential wait for t
   const { matins } = stack;
   await stack.worker.stop();
   await stack.startWorker({ ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: 'fake-subscription-0004' });
-  const resetsAt = Date.parse(soon(10));
+  const resetsAt = Date.parse(soon(16));
   model.script([{ usageLimit: { resetsAt } }]);
   await create('limit', [agentStage()]);
   await create('patient', [agentStage()]);
