@@ -1,6 +1,6 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { connect, isIPv4, type Server, type Socket } from 'node:net';
-import { Refusal } from '../supervisor/enclosure';
+import { type Enclosure, Refusal } from '../supervisor/enclosure';
 import type { SandboxSpec } from '../supervisor/protocol';
 import { createProxy, LINK_LOCAL, ownAddresses, splice } from './proxy';
 import type { SandboxTools } from './tools';
@@ -20,6 +20,18 @@ for (const port of process.argv.slice(1).map(Number)) {
   const server = require('net').createServer().listen(port, '0.0.0.0', () => process.send({ port }, server));
 }`;
 
+/**
+ * Leaves slirp4netns ($0) outside the new network: a fork of this shell costs far less than one of the supervisor.
+ * It starts at a line on descriptor 7, writes 1 there when it is ready, and exits when that closes.
+ */
+const WITH_SLIRP = `
+{ read -r go && exec "$0" --configure --mtu=65520 --disable-host-loopback --ready-fd=3 --exit-fd=7 $$ tap0; } \\
+  <&7 >/dev/null 2>&7 3>&7 4>&- 5>&- 6>&- &
+exec "$@" 7>&-`;
+
+/** Without slirp4netns, bwrap is the one program at hand that brings a loopback up. */
+const NETWORK_BY_BWRAP = '--dev-bind / / --unshare-user --uid 0 --gid 0 --unshare-net --cap-add ALL --die-with-parent';
+
 function quote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }
@@ -36,7 +48,7 @@ export class JobNetwork {
   private readonly proxyPort?: number;
   private readonly servers: Server[] = [];
   private readonly connections = new Set<Socket>();
-  private slirp?: ChildProcess;
+  private slirp?: Socket;
 
   constructor(
     spec: SandboxSpec,
@@ -63,7 +75,12 @@ export class JobNetwork {
     this.env.NODE_USE_ENV_PROXY = '1';
   }
 
-  /** Runs `argv` in the new network. Descriptor 6 is the channel for the ports. */
+  /** Descriptors 6 and 7: the channel for the ports, and the line to slirp4netns. */
+  get stdio(): Enclosure['stdio'] {
+    return [this.ports.length > 0 ? 'ipc' : 'ignore', this.tools.slirp ? 'pipe' : 'ignore'];
+  }
+
+  /** Runs `argv` in the new network. */
   wrap(argv: string[]): string[] {
     const { bwrap, slirp } = this.tools;
     const script = ['set -e'];
@@ -76,17 +93,23 @@ export class JobNetwork {
       script.push(`${quote(process.execPath)} -e ${quote(HAND_OVER_PORTS)} ${this.ports.join(' ')} </dev/null`);
     }
     script.push('exec "$@" 6>&-');
-    // slirp4netns brings the loopback up. Without it, bwrap is the one program at hand that does.
-    const namespaces = slirp
-      ? [slirp.unshare, '--user', '--map-root-user', '--net']
-      : [
-          bwrap,
-          ...'--dev-bind / / --unshare-user --uid 0 --gid 0 --unshare-net --cap-add ALL --die-with-parent'.split(' '),
-        ];
-    return [...namespaces, '/bin/sh', '-c', script.join('\n'), 'sh', ...argv];
+    const inside = ['/bin/sh', '-c', script.join('\n'), 'sh', ...argv];
+    if (!slirp) return [bwrap, ...NETWORK_BY_BWRAP.split(' '), ...inside];
+    return [
+      '/bin/sh',
+      '-c',
+      WITH_SLIRP,
+      slirp.slirp4netns,
+      slirp.unshare,
+      '--user',
+      '--map-root-user',
+      '--net',
+      ...inside,
+    ];
   }
 
-  servePorts(child: ChildProcess): void {
+  spawned(child: ChildProcess): void {
+    this.slirp = child.stdio.at(7) as Socket | undefined;
     child.on('message', (message, handle) => {
       const { port } = message as { port: number };
       const proxy = port === this.proxyPort ? createProxy(this.blocked) : undefined;
@@ -101,31 +124,25 @@ export class JobNetwork {
     });
   }
 
-  /** Connects the network of process `pid` to the outside. */
-  async connect(pid: number): Promise<void> {
-    if (!this.tools.slirp) return;
-    // It exits when descriptor 4 closes, as it does if the supervisor dies.
-    const options = ['--configure', '--mtu=65520', '--disable-host-loopback', '--ready-fd=3', '--exit-fd=4'];
-    const slirp = spawn(this.tools.slirp.slirp4netns, [...options, String(pid), 'tap0'], {
-      env: {},
-      cwd: '/',
-      stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
+  /** Connects the network to the outside, once it exists. */
+  async connect(): Promise<void> {
+    const { slirp } = this;
+    if (!slirp) return;
+    let said = '';
+    await new Promise<void>((resolve, reject) => {
+      const fail = (): void => reject(new Refusal('sandbox', `slirp4netns failed: ${said.trim()}`));
+      slirp.on('data', (text) => {
+        said = (said + text).slice(-1000);
+        if (/^1/m.test(said)) resolve();
+      });
+      slirp.on('close', fail).write('\n', (error) => error && fail());
     });
-    this.slirp = slirp;
-    let complaint = '';
-    slirp.stderr?.on('data', (text) => (complaint = (complaint + text).slice(-1000)));
-    await new Promise((resolve, reject) => {
-      const fail = (message: string): void => reject(new Refusal('sandbox', `slirp4netns: ${message.trim()}`));
-      slirp.on('error', (error) => fail(error.message)).on('close', () => fail(complaint));
-      slirp.stdio?.[3]?.once('data', resolve);
-    });
-    slirp.stdio[3]!.destroy();
   }
 
   close(): void {
     for (const server of this.servers) server.close();
     for (const socket of this.connections) socket.destroy();
-    this.slirp?.kill('SIGKILL');
+    this.slirp?.destroy();
   }
 
   private keep(socket: Socket): Socket {

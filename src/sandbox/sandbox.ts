@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isAlive, processIdentity, signalProcess } from '../host/process';
+import { isAlive, processIdentity, processStat, signalProcess } from '../host/process';
 import { type Enclosure, Refusal } from '../supervisor/enclosure';
 import { isDiskFull } from '../supervisor/files';
 import type { Job, SandboxSpec } from '../supervisor/protocol';
@@ -107,14 +107,14 @@ class Sandbox implements Enclosure {
     private readonly args: string[],
     private readonly network: JobNetwork | undefined,
   ) {
-    this.stdio = network?.ports.length ? ['pipe', 'pipe', 'ipc'] : ['pipe', 'pipe'];
+    this.stdio = ['pipe', 'pipe', ...(network?.stdio ?? [])];
   }
 
   spawned(child: ChildProcess): void {
     this.child = child;
     const [args, info] = child.stdio.slice(4) as unknown as [Writable, Readable];
     args.end(`${this.args.splice(0).join('\0')}\0`, () => args.destroy());
-    this.network?.servePorts(child);
+    this.network?.spawned(child);
     let report = '';
     this.reported = new Promise((resolve) => {
       info.on('data', (text) => {
@@ -132,11 +132,14 @@ class Sandbox implements Enclosure {
 
   async complete(): Promise<void> {
     await this.reported;
-    await this.network?.connect(this.child.pid!);
+    await this.network?.connect();
   }
 
   pauseTeardown(paused: boolean): void {
-    if (this.init) signalProcess(this.init.pid, paused ? 'SIGSTOP' : 'SIGCONT');
+    if (!this.init) return;
+    if (!paused) signalProcess(this.init.pid, 'SIGCONT');
+    // Until it sleeps it may not yet have asked to die with its parent, and would then stay stopped for ever.
+    else if (processStat(this.init.pid)[0] === 'S') signalProcess(this.init.pid, 'SIGSTOP');
   }
 
   signal(signal: NodeJS.Signals): void {

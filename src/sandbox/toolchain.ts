@@ -126,7 +126,7 @@ export function findToolchain(
   const isMounted = (path: string): boolean => isSystem(path) || outermost.some((other) => isWithin(path, other));
   return {
     paths: outermost,
-    links: [...links.values()].filter((link) => !isMounted(link.path)),
+    links: [...links.values()].filter((link) => !isMounted(link.path) && !isWithin(link.path, '/etc/alternatives')),
     hidden: hidden.filter((file) => files.kind(file)),
     env,
   };

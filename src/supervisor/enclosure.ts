@@ -6,7 +6,7 @@ export interface Enclosure {
   env: Record<string, string>;
   cwd: string;
   /** Descriptors from 4 on. */
-  stdio: ('pipe' | 'ipc')[];
+  stdio: ('pipe' | 'ipc' | 'ignore')[];
   spawned(child: ChildProcess): void;
   /** Called once the gate's shell is waiting. */
   complete(): Promise<void>;
