@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import picomatch from 'picomatch';
 import { grantsFor, publishingToken } from '../src/host/secrets';
 import type { Definition } from '../src/protocol/definition';
+import { SECOND } from '../src/protocol/duration';
 import { type Checkout, type Grantee, granteeOf } from '../src/protocol/host';
 import { describeProblem } from '../src/protocol/problems';
 import type { Verdict } from '../src/rules/stages';
@@ -92,7 +94,11 @@ export async function checkOut(
     const [unchanged, proposals] = await Promise.all([
       unchangedStages(definition, mirror, commit, request.since),
       // The notes only help the agent. Publishing asks again, and fails there if GitHub is still out of reach.
-      publish && readProposals({ url, name, github: githubAccess(site, granteeOf(definition)) }).catch(() => undefined),
+      publish &&
+        Promise.race([
+          readProposals({ url, name, github: githubAccess(site, granteeOf(definition)) }).catch(() => undefined),
+          sleep(10 * SECOND, undefined, { ref: false }),
+        ]),
       checkOutCommit({ ...source, folder: checkoutFolder(home, runId), scratch: scratchFolder(home, runId) }),
     ]);
     return { ...source, unchanged, proposals, definition: definition === adopted ? undefined : definition };

@@ -10,7 +10,7 @@ import { adoptDefinitions, readRepository } from './recipe';
 import { inspectRun, recallRun } from './runs';
 import { attended, type Site } from './site';
 import { recallWaiting, takeSlot } from './slots';
-import { runStage } from './stage';
+import { hasLiveStage, runStage } from './stage';
 import { closeWorkspace } from './workspace';
 
 type Activity<Args extends unknown[], Result> = (...args: Args) => Promise<Result>;
@@ -50,6 +50,7 @@ function createActivities(site: Site) {
       keepChange: long(keepChange),
       publish: long(publish),
       recallSlot: (runId: string) => site.supervisor.recallSlot(runId),
+      hasLiveStage: short(hasLiveStage),
       recallWaiting: short(recallWaiting),
       stopRun: long(({ supervisor }, runId: string) => supervisor.stopRun(runId)),
       release: short(closeWorkspace),

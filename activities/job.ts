@@ -20,8 +20,7 @@ const MAX_PROMPT_FILE_BYTES = 256 * 1024;
 
 const refused = (reason: Refused['reason'], message: string): Refused => ({ kind: 'refused', reason, message });
 
-export const stateFolder = ({ home }: Site, { runId, stage }: StageRequest): string =>
-  home.work(runId, 'stages', stage.name);
+export const stateFolder = ({ home }: Site, runId: string, stage: string): string => home.work(runId, 'stages', stage);
 
 /** Shell stages share one home. Each agent has its own, since its key may be written there. */
 export const stageHome = ({ home }: Site, { runId, stage }: StageRequest): string =>
@@ -89,7 +88,7 @@ export async function jobFor(site: Site, request: StageRequest): Promise<Job | R
   ];
   return {
     runId,
-    stateFolder: stateFolder(site, request),
+    stateFolder: stateFolder(site, runId, stage.name),
     argv: agent?.argv ?? ['/bin/sh', '-c', stage.cmd ?? ''],
     cwd,
     env: {

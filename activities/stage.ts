@@ -1,6 +1,7 @@
 import { SECOND } from '../src/protocol/duration';
 import type { StageRequest, StageResult } from '../src/protocol/host';
 import { RUN_MESSAGES } from '../src/protocol/run';
+import { readStoredJob } from '../src/supervisor/claims';
 import type { JobResult } from '../src/supervisor/protocol';
 import { credentialOf } from './agents/launch';
 import { jobFor, stageHome, stateFolder } from './job';
@@ -31,7 +32,9 @@ export async function runStage(
     notice ??= setTimeout(tell, startedAt - request.notBefore < ON_TIME_NOTICE_MS ? ON_TIME_NOTICE_MS : NOTICE_MS);
   };
   try {
-    let result = again ? await site.supervisor.attach(stateFolder(site, request), { signal, onStart }) : undefined;
+    let result = again
+      ? await site.supervisor.attach(stateFolder(site, runId, stage.name), { signal, onStart })
+      : undefined;
     if (!result) {
       const job = await jobFor(site, request).catch(fullDisk);
       if ('kind' in job) return job;
@@ -41,6 +44,10 @@ export async function runStage(
   } finally {
     clearTimeout(notice);
   }
+}
+
+export async function hasLiveStage(site: Site, runId: string, stages: string[]): Promise<boolean> {
+  return stages.some((stage) => readStoredJob(stateFolder(site, runId, stage)).state === 'held');
 }
 
 function fullDisk(error: NodeJS.ErrnoException): StageResult {

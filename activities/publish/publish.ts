@@ -97,7 +97,7 @@ async function connect({
   if (!token) {
     throw new PublishRefused(
       `A pull request in ${hosted.owner}/${hosted.repo} needs a token. Set GITHUB_TOKEN for the worker, ` +
-        `or run \`matins secret set GITHUB_TOKEN --repo ${automation.split('/')[0]}\`.`,
+        `or run \`matins secret set MATINS_GITHUB_TOKEN --repo ${automation.split('/')[0]}\`.`,
     );
   }
   const { httpUrl } = hosted;

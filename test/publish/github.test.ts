@@ -265,7 +265,7 @@ describe('the token', () => {
   test.concurrent('without one, the refusal gives the fix and nothing is pushed', () =>
     expectScenario(async ({ github, repo }) => {
       const { publish } = automation(repo.url, { apiUrl: github.access.apiUrl });
-      await expect(publish(bump(2))).rejects.toThrow('matins secret set GITHUB_TOKEN --repo api');
+      await expect(publish(bump(2))).rejects.toThrow('matins secret set MATINS_GITHUB_TOKEN --repo api');
       expect(repo.branches()).toEqual(['main']);
     }),
   );

@@ -64,8 +64,9 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
   setHandler(defineSignal(MESSAGES.run), () => inbox.tell(command(() => commands.runBySignal())));
   setHandler(defineSignal(MESSAGES.renew), () => inbox.tell(() => (renew = true)));
   setHandler(defineSignal<[string, RunRecord | null]>(MESSAGES.runEnded), (id, record) => {
+    if (!runs.find(id)) return;
     const isWhole = record === null || (record?.id === id && Array.isArray(record.stages));
-    if (runs.find(id)) inbox.tell(() => (isWhole ? runs.ended(id, record) : runs.inspect(id)));
+    inbox.tell(() => (isWhole ? runs.ended(id, record) : runs.inspect(id)));
   });
   setHandler(defineSignal<[string, number]>(MESSAGES.stoodDown), (id, serial) =>
     inbox.tell(() => {

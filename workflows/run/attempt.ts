@@ -77,7 +77,7 @@ export class Attempt {
 
     const slot = this.interruption() ?? (await this.takeSlot());
     if (!(slot instanceof Host)) return slot;
-    this.host = slot;
+    this.host = run.host = slot;
     await sleepUntil(admissionTime(run.id, run.startAt), () => run.hasLost(turn), 'Until admission');
 
     const checkout = this.interruption() ?? (await this.checkOut(slot));

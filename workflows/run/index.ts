@@ -120,7 +120,10 @@ async function recall(state: RunState, request: RecallRequest | undefined): Prom
   // A retried recall can arrive after a later grant.
   if ((state.turn?.serial ?? Infinity) <= (request?.serial ?? -1)) state.turn = undefined;
   if (phase() === 'armed') await condition(() => phase() !== 'armed', 15 * SECOND);
-  if (phase() === 'started' && request?.awaitEnd) await condition(() => phase() === 'decided', 5 * SECOND);
+  if (phase() === 'started' && request?.awaitEnd && !(await hasLiveStage(state))) {
+    // Its last stage may have ended in time, with the news still on its way.
+    await condition(() => phase() === 'decided', 8 * SECOND);
+  }
 
   if (phase() === 'decided') return { state: 'ended', record: state.hidden ? null : briefRecord(state.record) };
   if (phase() !== 'waiting') return { state: 'going' };
@@ -129,4 +132,9 @@ async function recall(state: RunState, request: RecallRequest | undefined): Prom
     state.publish();
   }
   return { state: 'stood_down' };
+}
+
+async function hasLiveStage({ id, host, record }: RunState): Promise<boolean | undefined> {
+  const stages = record.stages.filter(({ status }) => status === 'running').map(({ name }) => name);
+  return stages.length > 0 ? host?.tell((at) => at.hasLiveStage(id, stages)) : false;
 }

@@ -5,6 +5,7 @@ import { blankRecord, briefRecord, type Dismissal, type RunInput, type Turn, VOI
 import { costOf } from '../../src/rules/budget';
 import type { Verdict } from '../../src/rules/stages';
 import { show } from '../shared';
+import type { Host } from './host';
 
 /**
  * `waiting`: no stage can start. `armed`: its first stages are on their way to a host and may start at any moment.
@@ -23,6 +24,7 @@ export class RunState {
   hidden = false;
   /** When it may start: the due instant plus the automation's offset. */
   startAt: number;
+  host: Pick<Host, 'tell'> | undefined;
   readonly record: RunRecord;
 
   constructor(readonly input: RunInput) {
