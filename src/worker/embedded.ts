@@ -124,10 +124,9 @@ export async function startEmbeddedServer(options: {
   for (const giveUpAt = Date.now() + 60 * SECOND; !(await accepts(uiPort)) || !(await accepts(port)); await sleep(15)) {
     if (child.exitCode === null && child.signalCode === null && Date.now() < giveUpAt) continue;
     await stop();
-    throw refusal(
-      'unavailable',
-      `Temporal's server did not start: ${readFileSync(logFile, 'utf8').trim().slice(-500)}`,
-    );
+    // After a panic the log ends in a stack trace, and the cause is the line before it.
+    const [cause = ''] = readFileSync(logFile, 'utf8').split(/^goroutine \d+/m);
+    throw refusal('unavailable', `Temporal's server did not start: ${cause.trim().slice(-500)}`);
   }
   return { server: embeddedAddress(running), pid, exited, stop };
 }
