@@ -1,8 +1,10 @@
 // Builds dist/: the SDK, the CLI, the supervisor and the workflow bundle. `--types` adds declarations.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire, Module } from 'node:module';
 import { resolve } from 'node:path';
+import { Script } from 'node:vm';
 import { build } from 'esbuild';
 import { buildWeb } from './build-web.mjs';
 
@@ -12,8 +14,13 @@ const forNode = { bundle: true, platform: 'node', target: 'node20', packages: 'e
 async function buildPrograms() {
   const groupsApart = {
     name: 'groups-apart',
-    setup: (builder) =>
-      builder.onResolve({ filter: /^\.\/commands\// }, ({ path }) => ({ path: `${path}.js`, external: true })),
+    setup(builder) {
+      builder.onResolve({ filter: /^\.\/commands\// }, ({ path }) => ({ path, namespace: 'group' }));
+      builder.onLoad({ filter: /./, namespace: 'group' }, ({ path }) => ({
+        contents: `module.exports = require('./bundle').loadBundle(__dirname + '/${path}.js')`,
+        resolveDir: 'src/cli',
+      }));
+    },
   };
   // esbuild drops unused exports from `* as z` but not from `{ z }`, and most of zod is unused translations.
   const leanZod = {
@@ -28,6 +35,7 @@ async function buildPrograms() {
     Object.fromEntries(names.map((name) => [`commands/${name}`, `./src/cli/commands/${name}`]));
   // Loading is by `require`, which starts sooner than the ES module loader.
   const forCli = { ...forNode, outdir: 'dist', supported: { 'dynamic-import': false } };
+  rmSync('dist/commands', { recursive: true, force: true });
   await Promise.all([
     build({ ...forNode, entryPoints: { index: 'src/index.ts', supervisor: 'src/supervisor/main.ts' }, outdir: 'dist' }),
     build({ ...forCli, entryPoints: groups('up', 'service') }),
@@ -43,6 +51,20 @@ async function buildPrograms() {
       plugins: [groupsApart, leanZod],
     }),
   ]);
+  await saveCompiled('next', ({ next }) => next({ cron: '0 9 * * 1-5', timezone: 'Europe/Berlin', count: 5 }));
+  // The builder's own settings may refuse the file, which warms the code just as well.
+  await saveCompiled('recipe', ({ validate }) => validate({ file: 'examples/triage.yaml' }).catch(() => undefined));
+  await saveCompiled('client');
+}
+
+/** Saves the code that V8 compiles while `use` runs, for src/cli/bundle.ts to start from. */
+async function saveCompiled(group, use) {
+  const file = resolve(`dist/commands/${group}.js`);
+  const script = new Script(Module.wrap(readFileSync(file, 'utf8')), { filename: file });
+  const module = { exports: {} };
+  script.runInThisContext()(module.exports, createRequire(file), module);
+  await use?.(module.exports);
+  writeFileSync(`${file}.cache`, script.createCachedData());
 }
 
 /** Temporal's bundler takes seconds, so it runs only when workflow code or the lock file has changed. */
