@@ -25,6 +25,8 @@ export async function runService(start: (lifetime: Lifetime) => Promise<void>): 
   const ended = new Promise<never>((_resolve, reject) => (end = reject));
   ended.catch(() => undefined);
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => end(new Stopped()));
+  // A bug must not leave a server running behind it.
+  process.removeAllListeners('uncaughtException').on('uncaughtException', (error) => end(error));
   try {
     await start({
       onStop: (stop) => stops.unshift(stop),

@@ -179,6 +179,8 @@ test('a secret is read from a pipe or, unseen, from a terminal, and only its nam
   expect(typing.output()).not.toMatch(/typed-value|second line/);
   expect([stored('PIPED'), stored('TYPED')]).toEqual(['piped-value\n', 'typed-value\nsecond line\n']);
 
+  const binary = await cli(['secret', 'set', 'TYPED', '--repo', 'api'], {}, { input: Buffer.from([0x41, 0xff]) });
+  expect(binary).toMatchObject({ code: 1, stderr: expect.stringContaining('base64') });
   await cli(['secret', 'remove', 'PIPED', '--repo', 'api']);
   expect((await json(['secret', 'list'])).body).toEqual([{ repo: 'api', name: 'TYPED' }]);
 });

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { choosePorts } from '../../src/cli/commands/up/ports';
 import { runningServer } from '../../src/host/address';
 import { Home } from '../../src/host/home';
 import { reclaimHome } from '../../src/worker/embedded';
@@ -38,6 +39,19 @@ test('a bad file or a taken port starts nothing', async () => {
     { code: 1, stderr: expect.stringContaining(`Port ${port} is taken`) },
   ]);
   expect(existsSync(join(home.root, 'temporal'))).toBe(false);
+});
+
+test('a default port that is taken is named, and gives way', async () => {
+  const squatter = createServer();
+  // If something else has the port, it is just as taken.
+  await once(squatter.listen(8600, '127.0.0.1'), 'listening').catch(() => undefined);
+  const stderr = jest.spyOn(process.stderr, 'write').mockReturnValue(true);
+  const { port } = await choosePorts({ temporalPort: 0, uiPort: 0 });
+  const notes = stderr.mock.calls.map(([text]) => text);
+  stderr.mockRestore();
+  squatter.close();
+  expect(port).not.toBe(8600);
+  expect(notes).toEqual([expect.stringContaining(`Port 8600 is taken, so the dashboard is on ${port}.`)]);
 });
 
 describe('one home, started three times', () => {

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { createInterface } from 'node:readline';
 import { Home } from '../../host/home';
 import { listSecrets, removeSecret, setSecret } from '../../host/secrets';
@@ -35,12 +36,16 @@ function askUnseen(name: string): Promise<string> {
   }).finally(() => process.stderr.write('\n'));
 }
 
+async function readPiped(): Promise<string> {
+  const bytes = await readAtMost(process.stdin, READ_LIMIT);
+  if (isUtf8(bytes)) return new TextDecoder().decode(bytes);
+  throw refusal('invalid_input', 'The value is not UTF-8 text. Encode it, as with base64.');
+}
+
 const audience = (repo: string): string => (repo === '*' ? 'all your own automations' : `"${repo}"`);
 
 export async function set({ name, repo }: Grant): Promise<Reply> {
-  const value = process.stdin.isTTY
-    ? await askUnseen(name)
-    : new TextDecoder().decode(await readAtMost(process.stdin, READ_LIMIT));
+  const value = await (process.stdin.isTTY ? askUnseen(name) : readPiped());
   const grant = { repo: repo.toLowerCase(), name };
   setSecret(new Home(), grant.repo, name, value);
   return { data: grant, lines: [`Granted ${name} to ${audience(grant.repo)}.`] };
