@@ -87,7 +87,12 @@ test('--version answers in both forms', async () => {
 
 test('next, validate and --help load no Temporal code', async () => {
   const spy = join(tempFolder(), 'spy.cjs');
-  writeFileSync(spy, 'process.on("exit", () => console.error(JSON.stringify(Object.keys(require.cache))))');
+  writeFileSync(
+    spy,
+    `const fs = require('node:fs'), read = fs.readFileSync, files = [];
+    fs.readFileSync = (file, ...rest) => (files.push(file), read(file, ...rest));
+    process.on('exit', () => console.error(JSON.stringify(files.filter(fs.existsSync))));`,
+  );
   const loadsTemporal = async (args: string[]) => {
     const files: string[] = JSON.parse(
       (await cli(args, { NODE_OPTIONS: `--require ${spy}` })).stderr.trim().split('\n').at(-1)!,
