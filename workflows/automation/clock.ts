@@ -51,8 +51,8 @@ export class Clock {
     state.watermark = Math.max(state.watermark, horizon);
 
     for (const open of state.open.filter((ahead) => !ahead.due && ahead.dueAt <= horizon)) {
-      // One that kept the turn through an edit had started by then.
-      if (!open.ended && open !== runs.holder) await runs.dismiss(open, { as: 'void' });
+      if (open === runs.holder) open.ifUnstarted = { as: 'void' };
+      else if (!open.ended) await runs.dismiss(open, { as: 'void' });
       open.due = true;
     }
     state.open = state.open.filter((open) => !(open.due && open.ended));
@@ -78,6 +78,7 @@ export class Clock {
       }
       await flush();
       if (begun) begun.due = true;
+      if (begun && skip === PAUSED) begun.ifUnstarted = { as: 'skipped', ...PAUSED };
       // A run that has the turn judges its own lateness.
       if (begun && (begun.ended || begun === runs.holder)) continue;
       const dismissal = skip ?? (await this.makeWayFor(range.dueAt));
@@ -100,6 +101,7 @@ export class Clock {
     const { state, runs } = this;
     const startAt = dueAt + this.offsetMs;
     const going = await runs.recall(true);
+    if (going) going.ifUnstarted ??= { as: 'yielded' };
     const flight = state.lastFlight;
     const inTheWay = going ?? (flight && flight.from <= startAt && startAt < flight.to ? flight : undefined);
     return inTheWay && { reason: 'overlap', message: `${inTheWay.id} was still going.` };
@@ -123,6 +125,7 @@ export class Clock {
 
   private reasonToDismiss(open: OpenRun): Dismissal | undefined {
     const { state } = this;
+    if (open.ifUnstarted) return open.ifUnstarted;
     if (state.standing.deleted || (open.scheduled && !isEnabled(state))) {
       return { as: 'cancelled', message: 'The automation was disabled or deleted before this run started.' };
     }

@@ -1,6 +1,6 @@
 import type { Alert } from '../../src/model/fleet';
 import type { AutomationMemo } from '../../src/protocol/automation';
-import type { Past } from '../../src/protocol/run';
+import type { Dismissal, Past } from '../../src/protocol/run';
 
 /** A run that was begun and is not yet both ended and past its instant. */
 export interface OpenRun {
@@ -11,6 +11,8 @@ export interface OpenRun {
   due: boolean;
   /** The instant that a success of this run stands for in `lastSuccess`. */
   successAt?: string;
+  /** It kept the turn only because it might have started. This is its end if it turns out that it had not. */
+  ifUnstarted?: Dismissal;
   dismissed?: boolean;
   ended?: boolean;
 }

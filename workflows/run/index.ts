@@ -64,7 +64,7 @@ export async function run(input: RunInput): Promise<RunRecord | null> {
   setHandler(recallUpdate, (request) =>
     CancellationScope.nonCancellable(async () => {
       const answer = await recall(state, request);
-      if (state.phase === 'armed') owed.standDown = request?.serial;
+      if (answer.state === 'going') owed.standDown = request?.serial;
       return answer;
     }),
   );
