@@ -26,9 +26,11 @@ export async function takeSlot(site: Site, { agents, repoOwned, ...request }: Re
   }
 }
 
-/** Stops every run under a hold that has not started, and names those that have. */
-export async function recallWaiting({ supervisor }: Site, hold: HoldTarget): Promise<string[]> {
+/** Stops every run under a hold that has not started, and says of each that had a slot whether it has. */
+export async function recallWaiting(
+  { supervisor }: Site,
+  hold: HoldTarget,
+): Promise<{ runId: string; started: boolean }[]> {
   const slots = (await supervisor.listSlots()).filter((slot) => covers(hold, slot));
-  const answers = await Promise.all(slots.map(({ runId }) => supervisor.recallSlot(runId)));
-  return slots.filter((_, index) => answers[index]?.started).map(({ runId }) => runId);
+  return Promise.all(slots.map(async ({ runId }) => ({ runId, ...(await supervisor.recallSlot(runId)) })));
 }

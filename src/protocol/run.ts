@@ -60,6 +60,8 @@ export const RUN_MESSAGES = {
   grant: 'grant',
   dismiss: 'dismiss',
   recall: 'recall',
+  /** A hold was set. Answers whether a stage may have started; if none has, the run is admitted anew or not at all. */
+  readmit: 'readmit',
   /** The automation continued as new, so it will not see this run's result unless it is signalled. */
   reportBack: 'reportBack',
   stageStarted: 'stageStarted',

@@ -32,6 +32,7 @@ const reportBackSignal = defineSignal(RUN_MESSAGES.reportBack);
 const reattachSignal = defineSignal(RUN_MESSAGES.reattach);
 const stageStartedSignal = defineSignal<[string, number]>(RUN_MESSAGES.stageStarted);
 const recallUpdate = defineUpdate<RecallAnswer, [RecallRequest | undefined]>(RUN_MESSAGES.recall);
+const readmitUpdate = defineUpdate<boolean>(RUN_MESSAGES.readmit);
 
 /** Only a run whose automation was terminated by hand is left without word for this long. */
 const ORPHANED_AFTER_MS = 30 * DAY;
@@ -68,6 +69,7 @@ export async function run(input: RunInput): Promise<RunRecord | null> {
       return answer;
     }),
   );
+  setHandler(readmitUpdate, () => CancellationScope.nonCancellable(() => readmit(state)));
 
   return CancellationScope.nonCancellable(async () => {
     const queue = new Queue(state);
@@ -132,6 +134,13 @@ async function recall(state: RunState, request: RecallRequest | undefined): Prom
     state.publish();
   }
   return { state: 'stood_down' };
+}
+
+async function readmit(state: RunState): Promise<boolean> {
+  // An attempt is tied to its turn's identity, so it backs out, and the next one reads the holds.
+  state.turn &&= { ...state.turn };
+  if (state.phase === 'armed') await condition(() => state.phase !== 'armed', 5 * SECOND);
+  return state.phase !== 'waiting';
 }
 
 async function hasLiveStage({ id, host, record }: RunState): Promise<boolean | undefined> {

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { type Hold, holdSchema } from '../../model/fleet';
 import { CONTROL_MESSAGES, covers, describeTarget } from '../../protocol/control';
+import { SECOND } from '../../protocol/duration';
 import { CONTROL_ID } from '../../protocol/names';
 import { refusal } from '../../protocol/problems';
+import { RUN_MESSAGES } from '../../protocol/run';
 import { listAutomations } from '../automations';
-import { listWorkers, readControl, requireWorker, update } from '../context';
+import { type Context, listWorkers, readControl, requireWorker, update } from '../context';
 import { callHost } from '../hosts';
 import { operation, text } from '../operation';
 import { mapPooled } from '../pool';
@@ -17,6 +19,10 @@ const target = {
   tenant: text.optional(),
 };
 
+/** Whether the run may have started, as is taken of one that does not answer. */
+const readmit = (context: Context, runId: string): Promise<boolean> =>
+  update<boolean>(context, runId, RUN_MESSAGES.readmit, undefined, 20 * SECOND).catch(() => true);
+
 export const setHold = operation({
   summary: 'Stop everything, one tenant or one repo from running. Firings under a hold leave `held` records.',
   route: { method: 'POST', path: '/holds' },
@@ -27,7 +33,7 @@ export const setHold = operation({
   }),
   output: holdSchema.extend({
     automations: z.number().describe('How many automations it covers now.'),
-    going: z.array(z.string()).describe('Runs that had started already, and go on.'),
+    going: z.array(z.string()).describe('Runs that had started already, or may have on a host that does not answer.'),
     cancelled: z.array(z.string()),
   }),
   async handler(context, { cancel, ...request }) {
@@ -36,8 +42,9 @@ export const setHold = operation({
 
     // A run admitted before the hold has a slot, so asking each host finds it, however far the index lags.
     const hosts = [...new Set((await listWorkers(context)).map(({ host }) => host))];
-    const [answers, automations, open] = await Promise.all([
-      mapPooled(hosts, (host) => callHost(context, host, 'recallWaiting', hold)),
+    const answers = await mapPooled(hosts, (host) => callHost(context, host, 'recallWaiting', hold));
+    const slots = answers.flatMap((call) => call?.answer ?? []);
+    const [automations, open] = await Promise.all([
       listAutomations(context, [where.is('repo', hold.repo)]),
       listRecords(context, [where.open, where.is('repo', hold.repo)]),
     ]);
@@ -47,7 +54,13 @@ export const setHold = operation({
     const listed = open.filter(({ automation }) => !hold.tenant || covered.has(automation));
     const idsWith = (status: string): string[] =>
       listed.filter((record) => record.status === status).map(({ id }) => id);
-    const candidates = [...new Set([...answers.flatMap((call) => call?.answer ?? []), ...idsWith('running')])];
+    // A host may not answer, and a server that has just restarted knows none. Such runs answer for themselves.
+    const unseen = [...idsWith('scheduled'), ...idsWith('queued')].filter(
+      (id) => !slots.some(({ runId }) => runId === id),
+    );
+    const asked = await mapPooled(unseen, async (runId) => ({ runId, started: await readmit(context, runId) }));
+    const started = [...slots, ...asked].filter((run) => run.started).map(({ runId }) => runId);
+    const candidates = [...new Set([...started, ...idsWith('running')])];
     const stillOpen = await mapPooled(candidates, async (id) =>
       (await peekRun(context, id))?.state === 'open' ? [id] : [],
     );
