@@ -80,6 +80,8 @@ function settingsSchema() {
 /** Durations are in milliseconds and sizes in bytes. */
 export type Settings = z.infer<ReturnType<typeof settingsSchema>>;
 
+export const settingNames = (): string[] => Object.keys(settingsSchema().shape);
+
 export const variableOf = (setting: string): string =>
   `MATINS_${setting.replace(/[A-Z]/g, (letter) => `_${letter}`).toUpperCase()}`;
 
