@@ -62,7 +62,7 @@ async function translate(site: Site, request: StageRequest, result: JobResult): 
     return { ...result, message: `Its supervisor on ${site.host} died, and the stage with it.` };
   if (result.kind === 'not_started') return result;
 
-  site.log.info({ run: runId, stage: stage.name, exitCode: result.exitCode }, 'Stage ended');
+  site.log.debug({ run: runId, stage: stage.name, exitCode: result.exitCode }, 'Stage ended');
   if (!stage.agent) return result;
   const { grants, masked } = secretsOf(site, request);
   await keepTranscripts(stageHome(site, request), site.home.kept(runId, 'agents', stage.name), masked).catch(

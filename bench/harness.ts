@@ -66,7 +66,7 @@ export async function startProgram(args: string[], env: NodeJS.ProcessEnv) {
     });
     void exited.then(() => fail(new Error(`${args.join(' ')} ended:\n${output}`)));
   });
-  return { pid: child.pid!, output: () => output, stop: async () => void (child.kill('SIGTERM'), await exited) };
+  return { pid: child.pid!, output: () => output, stop: () => (child.kill('SIGTERM'), exited) };
 }
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;

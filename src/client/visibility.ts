@@ -30,6 +30,7 @@ type Attribute = keyof typeof ATTRIBUTES;
 export const where = {
   type: (type: string): string => `WorkflowType = ${quote(type)}`,
   open: "ExecutionStatus = 'Running'",
+  closed: "ExecutionStatus != 'Running'",
   is: (attribute: Attribute, value: string | undefined): string | undefined =>
     value === undefined ? undefined : `${ATTRIBUTES[attribute].name} = ${quote(value)}`,
   isNot: (attribute: Attribute, value: string): string => `${ATTRIBUTES[attribute].name} != ${quote(value)}`,

@@ -1,5 +1,5 @@
-import type { AgentReport } from '../agents/types';
 import type { FailureReason, Payload, RunRecord, StageRecord } from '../model/record';
+import type { JobExit } from '../supervisor/protocol';
 import type { Definition, PublishOptions, Stage } from './definition';
 
 /** Thrown by an activity whose worker is stopping. The next worker on the host takes over. */
@@ -51,17 +51,7 @@ export interface StageRequest extends Grantee {
   deadline?: number;
 }
 
-export interface StageExit {
-  kind: 'exited';
-  startedAt: number;
-  finishedAt: number;
-  exitCode: number;
-  stoppedFor?: 'timeout' | 'cancel' | 'agent' | 'disk_full';
-  printed: boolean;
-  tail: string;
-  agent?: AgentReport;
-  credential?: string;
-}
+export type StageExit = JobExit & { credential?: string };
 
 export type StageResult =
   | StageExit

@@ -59,8 +59,7 @@ function accepts(port: number): Promise<boolean> {
     .finally(() => socket.destroy());
 }
 
-/** Temporal's own server with its Web UI, on loopback, with its state under MATINS_HOME. */
-export async function startEmbeddedServer(options: {
+interface EmbeddedOptions {
   home: Home;
   port: number;
   uiPort: number;
@@ -68,7 +67,18 @@ export async function startEmbeddedServer(options: {
   settings?: Record<string, unknown>;
   /** Called once the server is on its way, for work that would have held up its start. */
   onSpawn?: () => unknown;
-}): Promise<Embedded> {
+}
+
+/** Temporal's own server with its Web UI, on loopback, with its state under MATINS_HOME. */
+export async function startEmbeddedServer(options: EmbeddedOptions): Promise<Embedded> {
+  // The server picks free ports for its own parts, and can lose one to another process before it binds it.
+  let outcome = await launch(options);
+  if (outcome instanceof Error) outcome = await launch({ ...options, onSpawn: undefined });
+  if (outcome instanceof Error) throw outcome;
+  return outcome;
+}
+
+async function launch(options: EmbeddedOptions): Promise<Embedded | Error> {
   const { home } = options;
   const program = await temporalProgram(options.report);
   await reclaimHome(home);
@@ -126,7 +136,7 @@ export async function startEmbeddedServer(options: {
     await stop();
     // After a panic the log ends in a stack trace, and the cause is the line before it.
     const [cause = ''] = readFileSync(logFile, 'utf8').split(/^goroutine \d+/m);
-    throw refusal('unavailable', `Temporal's server did not start: ${cause.trim().slice(-500)}`);
+    return refusal('unavailable', `Temporal's server did not start: ${cause.trim().slice(-500)}`);
   }
   return { server: embeddedAddress(running), pid, exited, stop };
 }

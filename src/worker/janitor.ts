@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { announce } from '../../activities/brakes';
 import { pruneMirrors } from '../../activities/git/mirror';
 import { mirrorsFolder } from '../../activities/recipe';
@@ -62,26 +63,18 @@ async function pingMonitor(site: Site): Promise<void> {
 
 /** Starts the worker's own chores, and gives the function that stops them. */
 export function startJanitor(site: Site): () => void {
-  const timers = new Map<unknown, NodeJS.Timeout>();
-  let stopped = false;
-  const repeat = (chore: (site: Site) => Promise<void>, everyMs: number, firstMs: number): void => {
-    const round = async (): Promise<void> => {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const repeat = async (chore: (site: Site) => Promise<void>, everyMs: number, firstMs: number): Promise<void> => {
+    for (let waitMs = firstMs; await sleep(waitMs, true, { signal }).catch(() => false); waitMs = everyMs) {
       await chore(site).catch(
-        (error: Error) => stopped || site.log.warn(`The chore ${chore.name} failed: ${error.message}`),
+        (error: Error) => signal.aborted || site.log.warn(`The chore ${chore.name} failed: ${error.message}`),
       );
-      if (!stopped) repeat(chore, everyMs, everyMs);
-    };
-    timers.set(
-      chore,
-      setTimeout(() => void round(), firstMs),
-    );
+    }
   };
-  repeat(closeAbandoned, 10 * SECOND, 0);
-  repeat(reviveControl, 30 * SECOND, 30 * SECOND);
-  repeat(pingMonitor, MINUTE, 0);
-  repeat(prune, HOUR, 2 * SECOND);
-  return () => {
-    stopped = true;
-    for (const timer of timers.values()) clearTimeout(timer);
-  };
+  void repeat(closeAbandoned, 10 * SECOND, 0);
+  void repeat(reviveControl, 30 * SECOND, 30 * SECOND);
+  void repeat(pingMonitor, MINUTE, 0);
+  void repeat(prune, HOUR, 2 * SECOND);
+  return () => stopping.abort();
 }

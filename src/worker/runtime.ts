@@ -3,13 +3,14 @@ import type { Logger } from 'pino';
 
 let installed = false;
 
-/** Sends Temporal's warnings to the worker's log, and leaves signals to whoever started the worker. Once for a process. */
+/** Sends what workflows say, and Temporal's warnings, to the worker's log, and leaves signals to whoever started the worker. Once for a process. */
 export function installRuntime(log: Logger): void {
   if (installed) return;
   installed = true;
   const write = (level: LogLevel, message: string, meta: LogMetadata = {}): void => {
     // Four of a worker's five queues carry activities only, by design.
     if (message.startsWith('No workflows registered')) return;
+    if (level === 'INFO' && meta.sdkComponent === 'workflow') return log.info({ run: meta.workflowId }, message);
     const cause = meta.error instanceof Error ? meta.error.message : meta.error;
     const fields = { source: 'temporal', workflow: meta.workflowId, activity: meta.activityType, cause };
     log[level === 'ERROR' ? 'error' : level === 'WARN' ? 'warn' : 'debug'](fields, message);

@@ -43,7 +43,10 @@ export async function temporalProgram(report: (progress: string) => void): Promi
   if (found) return found;
 
   report("Downloading Temporal's server, once ...");
-  const cause = await download(folder).catch((error: Error) => error.message);
+  const cause = await download(folder).then(
+    () => 'no file arrived',
+    (error: Error) => error.message,
+  );
   const program = downloaded();
   if (program) return program;
   throw refusal(

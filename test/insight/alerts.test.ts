@@ -19,7 +19,7 @@ const stack = useStack(async () => {
   const url = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}`;
   return { env: { MATINS_ALERT_WEBHOOK: `${url}/alerts`, MATINS_PING_URL: `${url}/ping` } };
 });
-afterAll(() => void receiver.close().closeAllConnections());
+afterAll(() => receiver.close().closeAllConnections());
 
 test('three reds raise one alert, across a restart and continue-as-new; only a green resolves it', async () => {
   const { matins, witness } = stack;

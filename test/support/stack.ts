@@ -60,7 +60,10 @@ async function spawnWorker(env: Env, wrapper: string[]) {
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (data) => (output += data));
   await until(() => /^ready$/m.test(output) || child.exitCode !== null, 'the worker to be ready');
   if (child.exitCode !== null) throw new Error(`The worker did not start:\n${output}`);
-  const end = (signal: NodeJS.Signals) => async () => void (child.kill(signal), await exited);
+  const end = (signal: NodeJS.Signals) => async () => {
+    child.kill(signal);
+    await exited;
+  };
   return {
     pid: child.pid!,
     child,

@@ -5,6 +5,7 @@ import {
   defineSignal,
   defineUpdate,
   getExternalWorkflowHandle,
+  log,
   setHandler,
 } from '@temporalio/workflow';
 import type { RunRecord } from '../../src/model/record';
@@ -54,7 +55,7 @@ export async function run(input: RunInput): Promise<RunRecord | null> {
     if (dismissal?.as) state.dismissal = dismissal;
   });
   setHandler(reportBackSignal, () => void (owed.report = true));
-  setHandler(reattachSignal, () => void state.reattachments++);
+  setHandler(reattachSignal, () => void (state.reattachments += 1));
   setHandler(stageStartedSignal, (name, at) => {
     if (!Number.isFinite(at) || !state.record.stages.some((stage) => stage.name === name && stage.status === 'running'))
       return;
@@ -80,6 +81,7 @@ export async function run(input: RunInput): Promise<RunRecord | null> {
     }
     state.publish();
     const record = state.hidden ? null : state.record;
+    if (record) log.info(`Run ${record.status}${record.reason ? ` (${record.reason}). ${record.message}` : ''}`);
     await condition(allHandlersFinished);
     if (owed.report) await tellAutomation(AUTOMATION_MESSAGES.runEnded, record && briefRecord(record));
     return record;

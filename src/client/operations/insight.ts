@@ -147,7 +147,7 @@ export const digest = operation({
   async handler(context, { hours }) {
     const since = Date.now() - hours * HOUR;
     const [records, alerts, health] = await Promise.all([
-      listRecords(context, [where.closedSince(since)]),
+      listRecords(context, [where.closed, where.closedSince(since)]),
       readAlerts(context, { open: true }),
       readHealth(context),
     ]);
