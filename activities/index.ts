@@ -73,6 +73,8 @@ export function createActivities(site: Site): {
   host: HostActivities;
 } {
   const bind = <Table extends Record<string, Work>>(table: Table): Bound<Table> =>
-    Object.fromEntries(Object.entries(table).map(([name, work]) => [name, work.bind(undefined, site)])) as Bound<Table>;
+    Object.fromEntries(
+      Object.entries(table).map(([name, work]) => [name, (...args: never) => work(site, ...args)]),
+    ) as Bound<Table>;
   return { fleet: bind(FLEET), slots: bind(SLOTS), catchUp: bind(CATCH_UP), host: bind(HOST) };
 }

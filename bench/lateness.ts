@@ -155,7 +155,8 @@ async function alternate(ours: () => Promise<Round>, theirs: () => Promise<Round
 export const lateness = (size: number) => () =>
   withRig(async (rig) => {
     const peer = await startPeer(rig);
-    await Promise.all([matinsRound(rig, together(30, 6)), peerRound(rig, together(30, 10))]);
+    await matinsRound(rig, together(30, 5));
+    await peerRound(rig, together(30, 8));
     row('Lateness', 'Matins', 'Schedules', 'Ratio');
     if (size === 1) {
       const repo = largeRepo();
@@ -163,7 +164,7 @@ export const lateness = (size: number) => () =>
         'One firing, 5,000 files',
         ...(await alternate(
           () => matinsRound(rig, apart(8), repo),
-          () => peerRound(rig, apart(5)),
+          () => peerRound(rig, apart(6)),
         )),
         [0.5],
       );
@@ -171,7 +172,7 @@ export const lateness = (size: number) => () =>
       // Making the automations is not part of a firing, so they get time to be made first.
       const sides = await alternate(
         () => matinsRound(rig, together(size, 10 + size * 0.125)),
-        () => peerRound(rig, together(size, 6 + size * 0.035)),
+        () => peerRound(rig, together(size, 10 + size * 0.035)),
       );
       compare(`${size} at one instant`, ...sides, [0.5, 0.99]);
       row('Server CPU for a firing', ...sides.map((side) => spread(side.map(({ serverCpuMs }) => serverCpuMs))));
