@@ -1,7 +1,9 @@
+import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultPayloadConverter, mapFromPayloads, optionalTsToMs } from '@temporalio/common';
 import { SECOND } from '../protocol/duration';
 import { ATTRIBUTES, iso } from '../protocol/names';
+import { refusal } from '../protocol/problems';
 import { type Context, within } from './context';
 
 /** A workflow as the index lists it. The index lags a little behind, so nothing that must be exact rests on it. */
@@ -50,6 +52,16 @@ export type Conditions = (string | undefined)[];
 
 const queryOf = (conditions: Conditions): string => conditions.filter(Boolean).join(' AND ');
 
+const cursorOf = (token: Uint8Array): string =>
+  `${createHash('sha256').update(token).digest('hex').slice(0, 8)}${Buffer.from(token).toString('base64url')}`;
+
+/** The server reports a damaged page token as a fault of its own, which the client retries. So cursors carry a check. */
+function tokenOf(cursor: string): Buffer {
+  const token = Buffer.from(cursor.slice(8), 'base64url');
+  if (cursorOf(token) !== cursor) throw refusal('invalid_input', 'That cursor did not come from this list.', 'cursor');
+  return token;
+}
+
 export async function listPage<Memo>(
   context: Context,
   conditions: Conditions,
@@ -61,7 +73,7 @@ export async function listPage<Memo>(
       namespace: context.server.namespace,
       query: queryOf(conditions),
       pageSize,
-      nextPageToken: cursor ? Buffer.from(cursor, 'base64url') : undefined,
+      nextPageToken: cursor ? tokenOf(cursor) : undefined,
     }),
   );
   const rows = executions.map(({ execution, status, startTime, closeTime, memo }) => ({
@@ -71,7 +83,7 @@ export async function listPage<Memo>(
     closedAt: optionalTsToMs(closeTime),
     memo: mapFromPayloads(defaultPayloadConverter, memo?.fields ?? {}) as Memo,
   }));
-  return { rows, cursor: nextPageToken?.length ? Buffer.from(nextPageToken).toString('base64url') : undefined };
+  return { rows, cursor: nextPageToken?.length ? cursorOf(nextPageToken) : undefined };
 }
 
 export async function listAll<Memo>(

@@ -212,11 +212,7 @@ export const listRuns = operation({
       status && where.runStatus(status),
       since && where.due('>=', Date.parse(since)),
     );
-    const page = await listPage<ListedRun['memo']>(context, conditions, limit, cursor).catch((error: unknown) => {
-      // The server reports a page token that it cannot read as a fault of its own.
-      if (!cursor || grpcCode(error) === GRPC.unavailable || grpcCode(error) === GRPC.deadline) throw error;
-      throw refusal('invalid_input', 'That cursor did not come from this list.', 'cursor');
-    });
+    const page = await listPage<ListedRun['memo']>(context, conditions, limit, cursor);
     const items = page.rows.map(recordOf).filter((record) => record.status === (status ?? record.status));
     return { items: items.sort(newestFirst), nextCursor: page.cursor ?? null };
   },
