@@ -80,7 +80,7 @@ function runCounters(context: Context): { registry: Registry; catchUp: () => Pro
   let counted = new Set<string>();
   async function catchUp(): Promise<void> {
     const now = Date.now();
-    const records = await listRecords(context, [where.closedSince(Math.max(since, now - DAY))]);
+    const records = await listRecords(context, [where.closed, where.closedSince(Math.max(since, now - DAY))]);
     for (const { id, status, count = 1, latenessMs } of records) {
       if (counted.has(id)) continue;
       runs.inc({ status }, count);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 
 // The dashboard's own files are behind the token, so this page carries its style.
 const STYLE = `
-:root { color-scheme: light dark; font: 15px/1.55 system-ui, sans-serif; background: light-dark(#f7f6f3, #131416); }
+:root { color-scheme: light dark; font: 15px/1.55 -apple-system, 'Segoe UI', Roboto, Arial, sans-serif; background: light-dark(#f7f6f3, #131416); }
 main { max-width: 26rem; margin: 16vh auto; padding: 0 1rem; }
 h1 { font-size: 1.4rem; letter-spacing: -0.02em; }
 form { display: flex; gap: 0.5rem; margin-top: 0.3rem; }

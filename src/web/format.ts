@@ -4,6 +4,7 @@ export const NONE = '–';
 
 export function duration(ms: number | null | undefined): string {
   if (ms === null || ms === undefined) return NONE;
+  if (ms === 0) return '0ms';
   return ms >= SECOND && ms < 10 * SECOND
     ? `${Number((ms / SECOND).toFixed(1))}s`
     : formatDuration(ms).replace(/([a-z])(\d)/, '$1 $2');
@@ -27,6 +28,13 @@ export const counted = (count: number, noun: string): string =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 export const words = (code: string): string => code.replaceAll('_', ' ');
+
+/** A message as it reads after a link to its subject: with neither the subject again nor a reason's code. */
+export const following = (subject: string, message: string): string =>
+  (message.startsWith(`${subject} `) ? message.slice(subject.length + 1) : message).replace(
+    /^(\d+ did not run\. )?[a-z_]+: /,
+    '$1',
+  );
 
 export function relative(instant: string, now = Date.now()): string {
   const ahead = Date.parse(instant) - now;

@@ -11,7 +11,7 @@ import { SchedulesPage } from './pages/schedules';
 import { Prose, Toasts } from './parts/basics';
 import { Holds } from './parts/morning';
 import { Status } from './parts/status';
-import { useAddress } from './router';
+import { idIn, useAddress } from './router';
 import './styles/base.css';
 import './styles/layout.css';
 import './styles/parts.css';
@@ -101,12 +101,12 @@ function App(): VNode {
         {health?.problems.map((problem) => (
           <div class="notice bad" role="alert">
             <p>
-              <b>Firings are not being started.</b> <Prose text={problem} />
+              <b>The scheduler needs you.</b> <Prose text={problem} />
             </p>
           </div>
         ))}
         <Holds health={health} />
-        {pageAt(section, decodeURIComponent(rest.join('/')), searchParams, health)}
+        {pageAt(section, idIn(rest), searchParams, health)}
       </main>
       <Toasts />
     </>

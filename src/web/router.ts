@@ -6,6 +6,15 @@ export const automationPage = (id: string): string => `/automations/${segment(id
 export const editPage = (id: string): string => `/edit/${segment(id)}`;
 export const runPage = (id: string): string => `/runs/${segment(id)}`;
 
+/** A damaged address is taken as it is, so that the page can say that there is no such thing. */
+export function idIn(segments: string[]): string {
+  try {
+    return decodeURIComponent(segments.join('/'));
+  } catch {
+    return segments.join('/');
+  }
+}
+
 export function navigate(url: string, { replace = false } = {}): void {
   history[replace ? 'replaceState' : 'pushState'](null, '', url);
   dispatchEvent(new PopStateEvent('popstate'));

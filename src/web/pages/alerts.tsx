@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Alert } from '../../model/fleet';
 import { useRemote } from '../api';
+import { following } from '../format';
 import { Ago, Card, Empty, Loaded, PageHead, Prose } from '../parts/basics';
 import { Status } from '../parts/status';
 import { automationPage, runPage } from '../router';
@@ -16,7 +17,7 @@ const AlertList = ({ alerts }: { alerts: Alert[] }): VNode => (
         )}
         <p>
           {automation ? <a href={automationPage(automation)}>{automation}</a> : <b>{repo ?? kind}</b>}{' '}
-          <Prose text={message} />
+          <Prose text={automation ? following(automation, message) : message} />
           <small>
             {kind} · raised <Ago at={raisedAt} />
             {resolvedAt && [' · resolved ', <Ago at={resolvedAt} />]}

@@ -3,7 +3,7 @@ import type { Automation } from '../../model/automation';
 import type { Health, Scores } from '../../model/insight';
 import type { Stage } from '../../protocol/definition';
 import { path, request, useRemote, withQuery } from '../api';
-import { clock, counted, dollars, duration, NONE, spend, successRate, words } from '../format';
+import { clock, counted, dollars, duration, following, NONE, plainText, spend, successRate, words } from '../format';
 import { Action, Ago, Card, Empty, Figure, InTemporal, Loaded, PageHead, Prose } from '../parts/basics';
 import { Plot } from '../parts/plot';
 import { RunTable } from '../parts/run-table';
@@ -105,23 +105,31 @@ function Definition({ automation }: { automation: Automation }): VNode {
   );
 }
 
-function Trouble({ id }: { id: string }): VNode | null {
-  const why = useRemote<'why'>(path`/why/${id}`, { everyMs: 15_000 }).data;
-  if (!why?.nextStep) return null;
+/** Why it is not firing, or else why its last run failed. */
+function Trouble({ automation: { id, nextRun, lastRun, failureStreak } }: { automation: Automation }): VNode | null {
+  const failed = nextRun && failureStreak > 0 && lastRun?.status === 'failed' ? lastRun.id : undefined;
+  const subject = nextRun ? failed : id;
+  const why = useRemote<'why'>(subject && path`/why/${subject}`, { everyMs: 15_000 }).data;
+  if (!why) return null;
   return (
-    <div class="notice warn">
+    <div class={`notice ${failed ? 'bad' : 'warn'}`}>
       <p>
-        <Prose text={[why.summary, ...why.details].join(' ')} />
-        <small>
-          Next: <Prose text={why.nextStep} />
-        </small>
+        {failed ? <a href={runPage(failed)}>Its last run</a> : 'It'}{' '}
+        <Prose text={following(why.subject, why.summary)} />
+        {failureStreak > 1 && ` That makes ${failureStreak} failures in a row.`}
+        {!failed && why.nextStep && (
+          <small>
+            Next: <Prose text={why.nextStep} />
+          </small>
+        )}
       </p>
+      {why.lastLines && <pre tabIndex={0}>{plainText(why.lastLines)}</pre>}
     </div>
   );
 }
 
 function Details({ automation, health }: { automation: Automation; health?: Health }): VNode {
-  const { id, description, timezone, owner, retired, nextRun, failureStreak } = automation;
+  const { id, description, timezone, owner, retired } = automation;
   const scores = useRemote<'scores.list'>(withQuery('/scores', { automation: id, recent: 100 }), { everyMs: 10_000 });
   const runs = useRemote<'runs.list'>(withQuery('/runs', { automation: id, limit: 10 }), { everyMs: 5000 });
   async function remove(): Promise<string> {
@@ -150,7 +158,7 @@ function Details({ automation, health }: { automation: Automation; health?: Heal
           Run now
         </Action>
       </PageHead>
-      {(failureStreak > 0 || !nextRun) && <Trouble id={id} />}
+      <Trouble automation={automation} />
       <Loaded remote={scores}>
         {([own]) =>
           own && (

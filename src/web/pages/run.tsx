@@ -65,7 +65,7 @@ function Reason({ run: { id, status, reason, message, count = 1, through } }: { 
   return (
     <div class={`notice ${status === 'failed' ? 'bad' : ''}`}>
       <p>
-        {reason && <b class="capital">{words(reason)}.</b>} <Prose text={message ?? ''} />
+        {reason && reason !== 'stage_failed' && <b class="capital">{words(reason)}.</b>} <Prose text={message ?? ''} />
         {count > 1 && through && ` This covers ${count} firings, through ${clock(through)}.`}
         {nextStep && (
           <small>
@@ -81,7 +81,8 @@ function Details({ run, health }: { run: RunRecord; health?: Health }): VNode {
   const { id, automation, status, trigger, dueAt, latenessMs, commit, rerunOf, publish, diff } = run;
   const rerun = async (): Promise<void> =>
     navigate(runPage((await request<'runs.rerun'>(path`/runs/${id}/rerun`, 'POST')).id));
-  const cancel = async (): Promise<void> => void (await request(path`/runs/${id}/cancel`, 'POST'));
+  const cancel = async (): Promise<string> =>
+    `Its status is now: ${(await request<'runs.cancel'>(path`/runs/${id}/cancel`, 'POST')).status}.`;
   return (
     <>
       <PageHead

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Digest, Health } from '../../model/insight';
 import { request, useRemote, withQuery } from '../api';
-import { counted, spend } from '../format';
+import { counted, following, spend } from '../format';
 import { automationPage, runPage } from '../router';
 import { Action, Card, Figure, Loaded, Outside, Prose } from './basics';
 import { type State, Status } from './status';
@@ -44,7 +44,8 @@ function Attention({ items, healthy }: { items: Item[]; healthy: boolean }): VNo
         <li>
           <Status state={KINDS[item.kind][0]}>{KINDS[item.kind][1]}</Status>
           <p>
-            <Subject item={item} /> <Prose text={item.message} /> <Outside href={item.url}>Open</Outside>
+            <Subject item={item} /> <Prose text={following(item.subject, item.message)} />{' '}
+            <Outside href={item.url}>Open</Outside>
           </p>
         </li>
       ))}
@@ -65,8 +66,10 @@ export function Holds({ health }: { health?: Health }): VNode {
       {health?.holds.map(({ repo, tenant, reason }) => {
         const target =
           [repo && `the repo ${repo}`, tenant && `the tenant ${tenant}`].filter(Boolean).join(' of ') || 'everything';
-        const release = async (): Promise<void> =>
-          void (await request(withQuery('/holds', { repo, tenant }), 'DELETE'));
+        const release = async (): Promise<string> => {
+          await request(withQuery('/holds', { repo, tenant }), 'DELETE');
+          return `The hold on ${target} is lifted.`;
+        };
         return (
           <div class="notice warn">
             <p>

@@ -23,7 +23,7 @@ function Row({ run, named }: { run: RunRecord; named: boolean }): VNode {
         </small>
       </th>
       <td class="wide">
-        <Status state={status} /> {reason && <span class="quiet">{words(reason)}</span>}
+        <Status state={status} /> {reason && reason !== 'stage_failed' && <span class="quiet">· {words(reason)}</span>}
         {count > 1 && <span class="quiet"> · {counted(count, 'firing')}</span>}
         {note && (
           <small class="clipped" title={note}>
