@@ -30,7 +30,7 @@ export const When = ({ at }: { at: string }): VNode => (
 export function Problems({ problems }: { problems?: Problem[] }): VNode | null {
   if (!problems?.length) return null;
   return (
-    <div class="notice bad" role="alert">
+    <div class="notice bad" role="alert" data-code={problems[0]?.code}>
       {problems.map(({ path: field, message }) => (
         <p>
           {field && <b>{field}: </b>}

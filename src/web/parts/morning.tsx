@@ -25,16 +25,12 @@ function Subject({ item: { kind, subject } }: { item: Item }): VNode {
   return <a href={/^[^:]+\/[^:]+$/.test(subject) ? automationPage(subject) : '/alerts'}>{subject.split(':')[0]}</a>;
 }
 
-function Attention({ items, healthy }: { items: Item[]; healthy: boolean }): VNode {
+function Attention({ items, allWell }: { items: Item[]; allWell: boolean }): VNode {
   const [all, setAll] = useState(false);
   if (items.length === 0) {
     return (
       <p class="calm">
-        {healthy ? (
-          <Status state="succeeded">Nothing needs you.</Status>
-        ) : (
-          'Nothing but the scheduler itself: see above.'
-        )}
+        {allWell ? <Status state="succeeded">Nothing needs you.</Status> : 'Only what is said at the top of the page.'}
       </p>
     );
   }
@@ -95,7 +91,7 @@ export function Morning({ health }: { health?: Health }): VNode {
   return (
     <div class="morning">
       <Card title="Needs you" aside={items.length > 0 && counted(items.length, 'item')}>
-        <Loaded remote={digest}>{() => <Attention items={items} healthy={health?.healthy ?? true} />}</Loaded>
+        <Loaded remote={digest}>{() => <Attention items={items} allWell={day?.attention.length === 0} />}</Loaded>
       </Card>
       <Card title="Last 24 hours" aside={now}>
         {day && (
