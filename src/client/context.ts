@@ -67,18 +67,25 @@ export async function openContext(options: ConnectOptions = {}, known?: ServerAd
   };
 }
 
+/** gRPC does not say whether nothing listens or the handshake failed, so the advice follows from the settings. */
+function adviceOnSilence({ options: { tls } }: ServerAddress): string {
+  if (!tls) return 'Start it (`matins up`), or check TEMPORAL_ADDRESS and TEMPORAL_TLS_*.';
+  const client =
+    typeof tls === 'object' && tls.clientCertPair
+      ? 'It may not trust the client certificate.'
+      : 'If it asks for a client certificate, set TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH.';
+  return `${client} Also check TEMPORAL_ADDRESS, TEMPORAL_TLS_SERVER_CA_CERT_PATH and TEMPORAL_TLS_SERVER_NAME.`;
+}
+
 function unreachable(server: ServerAddress, error: unknown): MatinsError {
   const { address } = server.options;
   const code = grpcCode(error);
   return code === GRPC.denied || code === GRPC.unauthenticated
     ? refusal(
         'unauthorized',
-        `The Temporal server at ${address} refused this client. Check TEMPORAL_API_KEY and TEMPORAL_TLS_*.`,
+        `The Temporal server at ${address} refused this client. Check TEMPORAL_API_KEY, TEMPORAL_NAMESPACE and TEMPORAL_TLS_*.`,
       )
-    : refusal(
-        'unavailable',
-        `The Temporal server at ${address} does not answer. Start it (\`matins up\`), or check TEMPORAL_ADDRESS and TEMPORAL_TLS_*.`,
-      );
+    : refusal('unavailable', `The Temporal server at ${address} does not answer. ${adviceOnSilence(server)}`);
 }
 
 /** Turns what Temporal throws into a refusal that a person can act on. Anything else is a bug and passes through. */

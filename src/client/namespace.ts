@@ -107,11 +107,16 @@ export async function setUpNamespace(
 
   const keys = Object.values(ATTRIBUTES).filter(({ name }) => found?.missingAttributes.includes(name));
   if (keys.length > 0) {
-    const flags = keys
-      .map(({ name, type }) => `--name ${name} --type ${type === 'KEYWORD' ? 'Keyword' : 'Datetime'}`)
-      .join(' ');
+    const typed = keys.map(({ name, type }) => ({ name, type: type === 'KEYWORD' ? 'Keyword' : 'Datetime' }));
+    const flags = typed.map(({ name, type }) => `--name ${name} --type ${type}`).join(' ');
+    // Temporal Cloud serves the operator's calls to nobody, and has a tool of its own for this.
+    const cloudFlags = typed.map(({ name, type }) => `--search-attribute ${name}=${type}`).join(' ');
+    const byHand = [
+      `temporal operator search-attribute create -n ${namespace} ${flags}`,
+      `or, on Temporal Cloud: tcld namespace search-attributes add --namespace ${namespace} ${cloudFlags}`,
+    ].join('\n');
     const searchAttributes = Object.fromEntries(keys.map(({ name, type }) => [name, INDEX_TYPES[type] ?? 0]));
-    await step('add the search attributes', `temporal operator search-attribute create -n ${namespace} ${flags}`, () =>
+    await step('add the search attributes', byHand, () =>
       (connection as Connection).operatorService.addSearchAttributes({ namespace, searchAttributes }),
     );
     if (problems.length === 0) await awaitListed(async () => (await missingAttributes(context)).length === 0, MINUTE);
