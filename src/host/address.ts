@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import type { ConnectionOptions } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { refusal } from '../protocol/problems';
 import type { Home } from './home';
@@ -19,7 +20,8 @@ export interface EmbeddedServer {
 }
 
 export interface ServerAddress {
-  options: ReturnType<typeof loadClientConnectConfig>['connectionOptions'] & { address: string };
+  /** Not envconfig's own type, which would bring the worker's types into the SDK's. */
+  options: Pick<ConnectionOptions, 'tls' | 'metadata'> & { address: string; apiKey?: string };
   namespace: string;
   uiUrl?: string;
   /** Started by `matins up`, so its settings are Matins's to change. */
