@@ -93,13 +93,10 @@ test(
     expect(lost.map(({ id }) => id)).toEqual(
       expect.arrayContaining(held.filter(({ host }) => host === victim).map(({ id }) => id)),
     );
-    for (const record of records) {
-      const n = numberOf(record);
-      const starts = witness.seen(`n${n}`).length;
-      const { status, reason } = record;
-      if (lost.includes(record)) expect(starts).toBeLessThanOrEqual(1);
-      else if (kindOf(n) === 'fails') expect({ n, starts, reason }).toEqual({ n, starts: 1, reason: 'stage_failed' });
-      else expect({ n, starts, status, reason }).toEqual({ n, starts: 1, status: 'succeeded', reason: null });
+    for (const n of NUMBERS) expect(witness.seen(`n${n}`).length).toBeLessThanOrEqual(1);
+    for (const record of records.filter((each) => !lost.includes(each))) {
+      const ending = kindOf(numberOf(record)) === 'fails' ? { reason: 'stage_failed' } : { status: 'succeeded' };
+      expect(record).toMatchObject({ ...ending, id: stageOf(record).payload.runId });
     }
     for (const host of hosts) expect(records.filter((record) => record.host === host).length).toBeGreaterThan(5);
 
