@@ -28,7 +28,8 @@ export function secretsOf(site: Site, grantee: Grantee): { grants: Record<string
  */
 export async function attended<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const activity = ActivityContext.current();
-  const beat = setInterval(() => activity.heartbeat(), (activity.info.heartbeatTimeoutMs ?? 30_000) * 0.6);
+  const { heartbeatTimeoutMs = 30_000 } = activity.info;
+  const beat = setInterval(() => activity.heartbeat(), Math.max(heartbeatTimeoutMs * 0.6, heartbeatTimeoutMs - 12_000));
   try {
     return await Promise.race([work(activity.cancellationSignal), activity.cancelled]);
   } catch (error) {

@@ -2,7 +2,9 @@ import {
   ApplicationFailure,
   Client,
   Connection,
+  defaultGrpcRetryOptions,
   isGrpcServiceError,
+  makeGrpcRetryInterceptor,
   ServiceError,
   WorkflowNotFoundError,
   type WorkflowExecutionDescription,
@@ -53,9 +55,13 @@ export async function openContext(options: ConnectOptions = {}, known?: ServerAd
   const home = new Home(options.home ?? env.MATINS_HOME ?? '');
   const settings = readSettings(home, env);
   const server = known ?? findServer(home, env);
-  const connection = await Connection.connect({ ...server.options, connectTimeout: '3s' }).catch((error: unknown) => {
-    throw unreachable(server, error);
-  });
+  // With the default ten tries, a server that has gone is reported only after twenty seconds.
+  const interceptors = [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 6 }))];
+  const connection = await Connection.connect({ ...server.options, interceptors, connectTimeout: '3s' }).catch(
+    (error: unknown) => {
+      throw unreachable(server, error);
+    },
+  );
   const temporal = new Client({ connection, namespace: server.namespace });
   return {
     temporal,

@@ -35,7 +35,7 @@ function notRun(records: RunRecord[]): Attention {
     {
       kind: 'not_run',
       subject: newest.id,
-      message: `${countOf(skips)} did not run. ${newest.reason}: ${newest.message}`,
+      message: `Skipped ${countOf(skips) > 1 ? `${countOf(skips)} times, last ` : ''}as ${newest.reason}. ${newest.message}`,
     },
   ];
 }

@@ -94,7 +94,7 @@ export function verdictOf(stages: Stage[], records: StageRecord[]): Verdict {
   const failed = firstFailure(records);
   const cause = failed ?? records.find(({ reason }) => reason === 'quota' || reason === 'budget');
   if (cause) {
-    const message = `Stage "${cause.name}": ${cause.message}`;
+    const message = `Stage "${cause.name}" ${failed ? 'failed' : 'stopped'}. ${cause.message}`;
     return { status: failed ? 'failed' : 'skipped', reason: cause.reason as Verdict['reason'], message };
   }
   const noWork = foundNoWork(stages, records);

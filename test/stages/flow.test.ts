@@ -51,7 +51,7 @@ test('a failure blocks what needs it, starts what waits for it, and is explained
   expect(record).toMatchObject({
     status: 'failed',
     reason: 'stage_failed',
-    message: 'Stage "probe": It exited with code 3.',
+    message: 'Stage "probe" failed. It exited with code 3.',
   });
   expect(outcomes(record)).toEqual({
     probe: 'stage_failed',

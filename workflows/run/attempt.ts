@@ -78,7 +78,11 @@ export class Attempt {
     const slot = this.interruption() ?? (await this.takeSlot());
     if (!(slot instanceof Host)) return slot;
     this.host = run.host = slot;
-    await sleepUntil(admissionTime(run.id, run.startAt), () => run.hasLost(turn), 'Until admission');
+    await sleepUntil(
+      admissionTime(run.id, run.startAt),
+      () => run.hasLost(turn),
+      `Until admission, shortly before ${iso(run.startAt)}`,
+    );
 
     const checkout = this.interruption() ?? (await this.checkOut(slot));
     if (checkout && !('commit' in checkout)) return checkout;

@@ -19,7 +19,7 @@ export async function conclude(
   if (!publishing) run.decide(verdict);
   try {
     const change = await host.call((at) => at.keepChange(run.id, grantee, { commit, mirror }), {
-      summary: 'Keep the change',
+      summary: 'For matins diff',
     });
     if (change) run.record.diff = { files: change.files, insertions: change.insertions, deletions: change.deletions };
     if (!publishing) return verdict;
@@ -28,7 +28,9 @@ export async function conclude(
       run.record.publish = { outcome: 'unchanged', url: null, message: 'The stages changed nothing.' };
     } else {
       const request = publishRequest(admitted, checkout, change, treesChecked);
-      run.record.publish = await host.call((at) => at.publish(request, grantee), { summary: 'Publish' });
+      run.record.publish = await host.call((at) => at.publish(request, grantee), {
+        summary: `To the branch matins/${definition.schedule.name}`,
+      });
     }
   } catch (error) {
     if (!publishing) run.record.message ??= `The change could not be kept: ${causeOf(error)}`;

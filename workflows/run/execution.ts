@@ -125,9 +125,10 @@ export class Execution {
     const isFirst = run.phase === 'armed';
     this.running.set(stage.name, { capUsd, tree: this.tree });
     run.updateStage(stage.name, { status: 'running' });
+    const summary = isFirst && run.isEarly ? `${stage.name}, held until ${iso(run.startAt)}` : stage.name;
     const deliverWithinMs = isFirst ? Math.max(run.startAt - Date.now(), 0) + 10 * SECOND : undefined;
     void host
-      .call((at, again) => at.runStage(request, again), { summary: stage.name, watching: true, deliverWithinMs })
+      .call((at, again) => at.runStage(request, again), { summary, watching: true, deliverWithinMs })
       .catch((error: unknown): StageResult => {
         return error instanceof NeverDelivered ? { kind: 'not_started' } : { kind: 'lost', message: causeOf(error) };
       })

@@ -1,6 +1,6 @@
 import { ActivityFailure, ApplicationFailure, proxyActivities, sleep } from '@temporalio/workflow';
 import type { HostActivities } from '../../activities';
-import { formatDuration, SECOND } from '../../src/protocol/duration';
+import { formatDuration, MINUTE, SECOND } from '../../src/protocol/duration';
 import { DETACHED, type GrantedSlot } from '../../src/protocol/host';
 import { hostQueue } from '../../src/protocol/names';
 import { timeoutOf, unless } from '../shared';
@@ -83,7 +83,7 @@ export class Host {
       // The supervisor keeps a stage's real deadline.
       startToCloseTimeout: watching ? '30d' : '1h',
       // Heartbeats are most of a long run's cost on Temporal Cloud; `reattach` makes up for their being rare.
-      heartbeatTimeout: watching ? '60s' : '15s',
+      heartbeatTimeout: Math.max(15 * SECOND, watching ? Math.min(this.slot.hostTimeoutMs, MINUTE) : 0),
       cancellationType: 'TRY_CANCEL',
       retry: { maximumAttempts: 1 },
     });
