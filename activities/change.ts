@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ApplicationFailure } from '@temporalio/activity';
 import { patchFile } from '../src/host/run-files';
 import { MINUTE } from '../src/protocol/duration';
-import type { Grantee, Source } from '../src/protocol/host';
+import type { Grantee, Keyholder, Source } from '../src/protocol/host';
 import type { Change, PublishRequest, PublishResult } from '../src/protocol/publish';
 import { githubAccess } from './checkout';
 import { passedEnvironment, sandboxWith } from './environment';
@@ -56,8 +56,8 @@ function gitFaultsArePermanent(error: unknown): never {
 export const snapshot = (site: Site, runId: string, base: Base): Promise<string> =>
   snapshotTree(workingTree(site, runId, base, [])).catch(gitFaultsArePermanent);
 
-export async function keepChange(site: Site, runId: string, grantee: Grantee, base: Base): Promise<Change | null> {
-  const secrets = secretsOf(site, grantee).masked;
+export async function keepChange(site: Site, runId: string, keyholder: Keyholder, base: Base): Promise<Change | null> {
+  const secrets = secretsOf(site, keyholder).masked;
   mkdirSync(site.home.kept(runId), { recursive: true, mode: 0o700 });
   const request = { ...workingTree(site, runId, base, secrets), secrets, patchFile: patchFile(site.home, runId) };
   return captureChange(request).catch(gitFaultsArePermanent);

@@ -2,9 +2,9 @@ import { ApplicationFailure, Context as ActivityContext } from '@temporalio/acti
 import type { Logger } from 'pino';
 import type { Context } from '../src/client/context';
 import { grantsFor, publishingToken } from '../src/host/secrets';
-import { DETACHED, type Grantee } from '../src/protocol/host';
+import { DETACHED, type Keyholder } from '../src/protocol/host';
 import type { Supervisor } from '../src/supervisor/protocol';
-import { AGENT_KEY_NAMES } from './agents/launch';
+import { agentSecrets } from './agents/launch';
 
 /** What the activities of one worker share. */
 export interface Site extends Context {
@@ -15,10 +15,10 @@ export interface Site extends Context {
 }
 
 /** A run's grants, and every value that must not show in what it leaves behind. */
-export function secretsOf(site: Site, grantee: Grantee): { grants: Record<string, string>; masked: string[] } {
-  const grants = grantsFor(site, grantee);
-  // An agent can leave its key in a file for a later stage to print.
-  const keys = [...AGENT_KEY_NAMES.map((name) => site.env[name]), publishingToken(grants, site.env)];
+export function secretsOf(site: Site, keyholder: Keyholder): { grants: Record<string, string>; masked: string[] } {
+  const grants = grantsFor(site, keyholder);
+  // An agent can leave its key in a file for a later stage to print, or for the change to carry.
+  const keys = [...agentSecrets(keyholder.agents ?? [], site.env, grants), publishingToken(grants, site.env)];
   return { grants, masked: [...Object.values(grants), ...keys.filter((key): key is string => Boolean(key))] };
 }
 

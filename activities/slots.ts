@@ -1,13 +1,12 @@
 import { grantsFor } from '../src/host/secrets';
 import { covers, type HoldTarget } from '../src/protocol/control';
-import type { Stage } from '../src/protocol/definition';
-import type { GrantedSlot, Grantee } from '../src/protocol/host';
+import type { AgentChoice, GrantedSlot, Grantee } from '../src/protocol/host';
 import type { SlotRequest } from '../src/supervisor/protocol';
 import { credentialOf } from './agents/launch';
 import type { Site } from './site';
 import { openWorkspace } from './workspace';
 
-type Request = Omit<SlotRequest, 'agent'> & Grantee & { agents: Pick<Stage, 'agent' | 'model'>[] };
+type Request = Omit<SlotRequest, 'agent'> & Grantee & { agents: AgentChoice[] };
 
 export async function takeSlot(site: Site, { agents, repoOwned, ...request }: Request): Promise<GrantedSlot | 'busy'> {
   const { slots, agentSlots, hostTimeout } = site.settings;

@@ -3,6 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { findOnPath } from '../../src/host/programs';
 import type { AgentName } from '../../src/protocol/definition';
+import type { AgentChoice } from '../../src/protocol/host';
 import { NoAccess, type Operator, type Place, type Setup } from './adapter';
 import { CLAUDE_KEYS, setUpClaude } from './claude';
 import { CODEX_KEYS, setUpCodex } from './codex';
@@ -40,6 +41,7 @@ const AGENTS: Record<AgentName, { npmPackage: string; setUp(operator: Operator):
 
 /** A shorter one is a stand-in such as "ollama", and masking it would spoil ordinary text. */
 const SHORTEST_KEY = 8;
+const worthMasking = (keys: string[]): string[] => [...new Set(keys)].filter((key) => key.length >= SHORTEST_KEY);
 
 export const AGENT_KEY_NAMES: readonly string[] = [
   ...new Set([...CLAUDE_KEYS, ...CODEX_KEYS, ...GEMINI_KEYS, ...OPENCODE_KEYS]),
@@ -64,7 +66,7 @@ export async function prepareAgent(request: AgentRequest): Promise<AgentLaunch |
   return {
     argv: [program, ...args],
     env: { ...env, HOME: home },
-    secrets: [...new Set(setup.secrets)].filter((secret) => secret.length >= SHORTEST_KEY),
+    secrets: worthMasking(setup.secrets),
     mounts: [...new Set([program, ...installPaths(program)])],
     hostPorts: loopbackPorts(setup.baseUrl),
   };
@@ -80,6 +82,19 @@ export function credentialOf(
   const setup = setUp(agent, { model, workerEnv, grants });
   if (setup instanceof NoAccess) return undefined;
   return `${agent}:${createHash('sha256').update(setup.identity).digest('hex').slice(0, 8)}`;
+}
+
+/** The worker's own keys, and whatever else these agents would be given, such as a key that is read from a file. */
+export function agentSecrets(
+  agents: AgentChoice[],
+  workerEnv: NodeJS.ProcessEnv,
+  grants: Record<string, string>,
+): string[] {
+  const given = agents.flatMap(({ agent, model }) => {
+    const setup = agent && setUp(agent, { model, workerEnv, grants });
+    return setup && !(setup instanceof NoAccess) ? setup.secrets : [];
+  });
+  return worthMasking([...AGENT_KEY_NAMES.flatMap((name) => workerEnv[name]?.trim() ?? []), ...given]);
 }
 
 function setUp(agent: AgentName, operator: Operator): Setup | NoAccess {

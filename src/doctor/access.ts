@@ -9,6 +9,7 @@ import { grantsFor, publishingToken } from '../host/secrets';
 import type { Settings } from '../host/settings';
 import type { Automation } from '../model/automation';
 import { AGENT_NAMES, type AgentName } from '../protocol/definition';
+import { granteeOf } from '../protocol/host';
 import { gitHubRepo } from '../publish/host';
 import { type Check, fromMessage, ok, problem, someOf, warning } from './check';
 
@@ -19,8 +20,8 @@ export interface Surroundings {
   env: NodeJS.ProcessEnv;
 }
 
-const grantsOf = (site: Surroundings, { scope, owner }: Automation): Record<string, string> =>
-  grantsFor(site, { scope, repoOwned: owner.kind === 'repo' });
+const grantsOf = (site: Surroundings, automation: Automation): Record<string, string> =>
+  grantsFor(site, granteeOf(automation));
 
 export function checkRemotes(urls: string[]): Promise<Check[]> {
   return mapPooled([...new Set(urls)].sort(), async (url) => {

@@ -1,6 +1,6 @@
 import type { FailureReason, Payload, RunRecord, StageRecord } from '../model/record';
 import type { JobExit } from '../supervisor/protocol';
-import type { Definition, PublishOptions, Stage } from './definition';
+import type { Definition, Owner, PublishOptions, Stage } from './definition';
 
 /** Thrown by an activity whose worker is stopping. The next worker on the host takes over. */
 export const DETACHED = 'Detached';
@@ -11,7 +11,25 @@ export interface Grantee {
   repoOwned: boolean;
 }
 
-export const granteeOf = ({ scope, owner }: Definition): Grantee => ({ scope, repoOwned: owner.kind === 'repo' });
+export type AgentChoice = Pick<Stage, 'agent' | 'model'>;
+
+/** All that decides which secrets can turn up in a run. */
+export interface Keyholder extends Grantee {
+  agents?: AgentChoice[];
+}
+
+export const granteeOf = ({ scope, owner }: { scope: string; owner: Pick<Owner, 'kind'> }): Grantee => ({
+  scope,
+  repoOwned: owner.kind === 'repo',
+});
+
+export const agentChoices = (stages: Stage[]): AgentChoice[] =>
+  stages.filter(({ agent }) => agent).map(({ agent, model }) => ({ agent, model }));
+
+export const keyholderOf = (definition: Definition): Keyholder => ({
+  ...granteeOf(definition),
+  agents: agentChoices(definition.schedule.stages),
+});
 
 export interface GrantedSlot {
   host: string;
@@ -34,7 +52,7 @@ export interface Checkout extends Source {
   proposals?: { notes?: string; pullRequests: NonNullable<RunRecord['pullRequests']> };
 }
 
-export interface StageRequest extends Grantee {
+export interface StageRequest extends Keyholder {
   runId: string;
   stage: Stage;
   payload: Payload;

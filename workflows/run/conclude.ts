@@ -1,4 +1,4 @@
-import { type Checkout, granteeOf } from '../../src/protocol/host';
+import { type Checkout, granteeOf, keyholderOf } from '../../src/protocol/host';
 import type { Change, PublishRequest } from '../../src/protocol/publish';
 import { costOf } from '../../src/rules/budget';
 import type { Verdict } from '../../src/rules/stages';
@@ -15,10 +15,9 @@ export async function conclude(
   const { run, host, definition } = admitted;
   const publishing = verdict.status === 'succeeded' && definition.schedule.publish !== undefined;
   const { commit, mirror } = checkout;
-  const grantee = granteeOf(definition);
   if (!publishing) run.decide(verdict);
   try {
-    const change = await host.call((at) => at.keepChange(run.id, grantee, { commit, mirror }), {
+    const change = await host.call((at) => at.keepChange(run.id, keyholderOf(definition), { commit, mirror }), {
       summary: 'For matins diff',
     });
     if (change) run.record.diff = { files: change.files, insertions: change.insertions, deletions: change.deletions };
@@ -28,7 +27,7 @@ export async function conclude(
       run.record.publish = { outcome: 'unchanged', url: null, message: 'The stages changed nothing.' };
     } else {
       const request = publishRequest(admitted, checkout, change, treesChecked);
-      run.record.publish = await host.call((at) => at.publish(request, grantee), {
+      run.record.publish = await host.call((at) => at.publish(request, granteeOf(definition)), {
         summary: `To the branch matins/${definition.schedule.name}`,
       });
     }

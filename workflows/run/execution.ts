@@ -3,7 +3,7 @@ import type { Payload } from '../../src/model/record';
 import { CONTROL_MESSAGES } from '../../src/protocol/control';
 import type { Definition, Stage } from '../../src/protocol/definition';
 import { formatDuration, HOUR, parseDuration, SECOND } from '../../src/protocol/duration';
-import { type Checkout, granteeOf, type StageRequest, type StageResult } from '../../src/protocol/host';
+import { type Checkout, keyholderOf, type StageRequest, type StageResult } from '../../src/protocol/host';
 import { iso } from '../../src/protocol/names';
 import type { Turn } from '../../src/protocol/run';
 import { knownCost, roundUsd, sumUsd } from '../../src/rules/budget';
@@ -138,12 +138,12 @@ export class Execution {
   private request(stage: Stage, capUsd: number): StageRequest {
     const { run, definition, checkout, payload } = this.admitted;
     const { publish, stages } = definition.schedule;
-    const grantee = granteeOf(definition);
+    const keyholder = keyholderOf(definition);
     const needs = run.record.stages.filter(({ name }) => stage.agent && stage.needs?.includes(name));
     return {
       runId: run.id,
-      ...grantee,
-      needsSandbox: grantee.repoOwned || stages.some(({ agent }) => agent),
+      ...keyholder,
+      needsSandbox: keyholder.repoOwned || stages.some(({ agent }) => agent),
       stage,
       payload,
       checkout: checkout && { commit: checkout.commit, mirror: checkout.mirror },

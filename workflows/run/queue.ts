@@ -1,7 +1,7 @@
 import { proxyActivities } from '@temporalio/workflow';
 import type { CatchUpActivities, SlotActivities } from '../../activities';
 import { formatDuration, MINUTE, SECOND } from '../../src/protocol/duration';
-import { type GrantedSlot, granteeOf } from '../../src/protocol/host';
+import { agentChoices, type GrantedSlot, granteeOf } from '../../src/protocol/host';
 import { QUEUES } from '../../src/protocol/names';
 import type { Turn } from '../../src/protocol/run';
 import { CATCH_UP_AFTER_MS, misfire, type Skip, SUPERSEDED } from '../../src/rules/firing';
@@ -85,7 +85,7 @@ export class Queue {
   async takeSlot(turn: Turn, ticket: number): Promise<GrantedSlot | 'busy' | undefined> {
     const { run } = this;
     const { tenant, schedule } = turn.definition;
-    const agents = plannedAgents(schedule.stages).map(({ agent, model }) => ({ agent, model }));
+    const agents = agentChoices(plannedAgents(schedule.stages));
     const { takeSlot } = proxyActivities<SlotActivities>({
       ...this.waitOptions(turn),
       taskQueue: agents.length > 0 ? QUEUES.agentSlots : QUEUES.shellSlots,
