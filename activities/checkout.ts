@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import picomatch from 'picomatch';
 import { grantsFor, publishingToken } from '../src/host/secrets';
 import type { Definition } from '../src/protocol/definition';
 import { SECOND } from '../src/protocol/duration';
 import { type Checkout, type Grantee, granteeOf } from '../src/protocol/host';
 import { describeProblem } from '../src/protocol/problems';
+import { matchesAny } from '../src/recipe/globs';
 import type { Verdict } from '../src/rules/stages';
 import { checkOut as checkOutCommit } from './git/checkout';
 import { GitError } from './git/git';
@@ -65,15 +65,7 @@ async function unchangedStages(
   const watching = schedule.stages.filter((stage) => stage.if_changed);
   const files = since && watching.length > 0 ? await changedFiles(mirror, since, commit) : undefined;
   if (!files) return [];
-  const matchesNone = (globs: string[]): boolean => {
-    const ignore = globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1));
-    const wanted = globs
-      .filter((glob) => !glob.startsWith('!'))
-      .flatMap((glob) => [glob, `${glob.replace(/\/$/, '')}/**`]);
-    const matches = picomatch(wanted.length > 0 ? wanted : '**', { dot: true, ignore });
-    return !files.some((file) => matches(file));
-  };
-  return watching.filter((stage) => matchesNone(stage.if_changed ?? [])).map(({ name }) => name);
+  return watching.filter((stage) => !matchesAny(stage.if_changed ?? [], files)).map(({ name }) => name);
 }
 
 export async function checkOut(

@@ -1,6 +1,6 @@
-import picomatch from 'picomatch';
 import type { PublishOptions } from '../protocol/definition';
 import { RECIPE_FILES } from '../recipe/files';
+import { readGlobs } from '../recipe/globs';
 
 /** Files and folders whose content runs with the repo's own credentials, often on a mere push. */
 const PROTECTED = [
@@ -32,30 +32,17 @@ function protectionOf(file: string): string | undefined {
   });
 }
 
-function compile(pattern: string): { excludes: boolean; glob: string; matches: (file: string) => boolean } {
-  const excludes = /^!(?!\()/.test(pattern);
-  const glob = pattern.slice(excludes ? 1 : 0).replace(/^\.?\/+|\/+$/g, '');
-  // A folder's name stands for all that is in it, but `docs/*` stays one level deep.
-  const globs = glob === '' || glob === '.' ? ['**'] : glob.endsWith('*') ? [glob] : [glob, `${glob}/**`];
-  return { excludes, glob, matches: picomatch(globs, { dot: true, flags: 's' }) };
-}
-
 /** Why these files may not be published, or undefined when they may. */
 export function pathViolation(files: string[], { paths }: PublishOptions): string | undefined {
-  const patterns = (paths ?? ['**']).map(compile);
-  const exclusions = patterns.filter(({ excludes }) => excludes);
-  const inclusions = patterns.filter(({ excludes }) => !excludes);
-  if (inclusions.length === 0 && exclusions.length > 0) inclusions.push(compile('**'));
+  const globsOf = readGlobs(paths ?? ['**']);
 
   const outside: string[] = [];
   const guarded: string[] = [];
   for (const file of files) {
-    const allowedBy = exclusions.some(({ matches }) => matches(file))
-      ? []
-      : inclusions.filter(({ matches }) => matches(file));
+    const allowedBy = globsOf(file);
     const protection = protectionOf(file);
     if (allowedBy.length === 0) outside.push(file);
-    else if (protection && !allowedBy.some(({ glob }) => glob.includes(protection))) guarded.push(file);
+    else if (protection && !allowedBy.some((glob) => glob.includes(protection))) guarded.push(file);
   }
 
   const causes: string[] = [];
