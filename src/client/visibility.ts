@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultPayloadConverter, mapFromPayloads, optionalTsToMs } from '@temporalio/common';
 import { SECOND } from '../protocol/duration';
-import { ATTRIBUTES, iso } from '../protocol/names';
+import { ATTRIBUTES, iso, keyword } from '../protocol/names';
 import { refusal } from '../protocol/problems';
 import { type Context, within } from './context';
 
@@ -24,7 +24,7 @@ const STATES: Record<number, Listed<unknown>['state']> = {
 };
 export const stateOf = (code: number): Listed<unknown>['state'] => STATES[code] ?? 'broken';
 
-const quote = (text: string): string => `'${text.replace(/['\\]/g, '\\$&')}'`;
+const quote = (text: string): string => `'${keyword(text)}'`;
 
 type Attribute = keyof typeof ATTRIBUTES;
 

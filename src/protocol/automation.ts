@@ -71,12 +71,9 @@ export function automationAttributes(memo: AutomationMemo): AttributeValues {
     status: memo.standing.deleted ? 'deleted' : isEnabled(memo) ? enabledStatus : 'disabled',
     externalId: schedule.externalId,
     key: deduplicationKey,
-    source: owner.kind === 'api' ? undefined : sourceLabel(owner.source),
+    source: owner.kind === 'api' ? undefined : owner.source,
   };
 }
-
-/** Keyword attributes hold 255 characters, and a path's end says most. */
-export const sourceLabel = (source: string): string => source.slice(-255);
 
 export function describeOwner(owner: Owner): string {
   if (owner.kind === 'api') return 'the operator';

@@ -37,13 +37,25 @@ export const ATTRIBUTES = {
 
 export type AttributeValues = { [K in keyof typeof ATTRIBUTES]?: K extends 'dueAt' ? number : string };
 
+const LOOKALIKES: Record<string, string> = { '"': '＂', "'": '＇', '\\': '＼' };
+
+/**
+ * Text as it is stored in an attribute, and searched for. Temporal's list queries miss a value that has a double quote,
+ * a backslash or a single quote at one end, however it is escaped. A keyword holds 255 characters; a path's end says most.
+ */
+export const keyword = (text: string): string =>
+  Array.from(text, (character) => LOOKALIKES[character] ?? character)
+    .slice(-255)
+    .join('');
+
 /** With `clearing`, a name that is given as undefined is removed. */
 export function attributePairs(values: AttributeValues, clearing = false): SearchAttributePair[] {
   return Object.entries(values)
     .filter(([, value]) => clearing || value !== undefined)
     .map(([name, value]) => {
       const key = ATTRIBUTES[name as keyof typeof ATTRIBUTES];
-      return { key, value: typeof value === 'number' ? new Date(value) : (value ?? null) } as SearchAttributePair;
+      const stored = typeof value === 'number' ? new Date(value) : value && keyword(value);
+      return { key, value: stored ?? null } as SearchAttributePair;
     });
 }
 

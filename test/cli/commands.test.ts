@@ -43,6 +43,25 @@ test('apply says what changed, when each fires and what it can cost', async () =
   expect(all.body).toContainEqual(one.body);
 });
 
+test.each([
+  ['json', '{"team":"api"}'],
+  ['backslash', String.raw`ACME\ada`],
+  ['quoted', "'ada'"],
+])('a key, an external id and a file are found again whatever they hold: %s', async (name, odd) => {
+  const { automations, runs } = stack.matins;
+  const keys = { externalId: odd, deduplicationKey: odd };
+  const { id } = await create(shell(name, 'true', keys));
+  expect((await create(shell('twin', 'true', keys))).id).toBe(id);
+  expect(await automations.list({ externalId: odd })).toMatchObject([{ id, externalId: odd }]);
+  const run = await runs.wait((await automations.trigger(id)).id);
+  expect(await runs.list({ externalId: odd })).toMatchObject([{ id: run.id }]);
+
+  const folder = tempFolder();
+  const apply = (schedules) => automations.apply(join(folder, odd), JSON.stringify({ schedules }));
+  await apply([shell(`${name}-filed`)]);
+  expect((await apply([])).changes).toMatchObject([{ id: `local/${name}-filed`, change: 'disabled' }]);
+});
+
 test('a failed run exits 1 with its record, and its output stays text in every view', async () => {
   await create(shell('red', String.raw`printf '\033]0;title\007\033[2Jbroken 日本\n'; exit 3`));
   const { code, stdout, stderr } = await stack.cli(['run', 'red', '--wait', '--json']);

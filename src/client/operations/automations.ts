@@ -3,13 +3,7 @@ import { z } from 'zod';
 import { budgetWarnings, worstCaseMonthUsd } from '../../insight/spend';
 import { policyOf } from '../../host/settings';
 import { type Automation, automationSchema } from '../../model/automation';
-import {
-  AUTOMATION_MESSAGES,
-  type AutomationMemo,
-  type ChangeAnswer,
-  describeOwner,
-  sourceLabel,
-} from '../../protocol/automation';
+import { AUTOMATION_MESSAGES, type AutomationMemo, type ChangeAnswer, describeOwner } from '../../protocol/automation';
 import type { Definition, Owner, Policy } from '../../protocol/definition';
 import { MatinsError, refusal } from '../../protocol/problems';
 import { defineSchedule } from '../../recipe/check';
@@ -87,7 +81,8 @@ export const createAutomation = operation({
   documentedInput: () => scheduleSchema.extend(extras),
   output: automationSchema,
   async handler(context, { deduplicationKey, tenant, ...schedule }): Promise<Automation & { ids: string[] }> {
-    const keyed = deduplicationKey ? await listAutomations(context, [where.is('key', deduplicationKey)]) : [];
+    const alike = deduplicationKey ? await listAutomations(context, [where.is('key', deduplicationKey)]) : [];
+    const keyed = alike.filter(({ definition }) => definition.deduplicationKey === deduplicationKey);
     // An id cannot change, so the automation that has the key keeps its name.
     const name = keyed[0]?.definition.schedule.name ?? schedule.name;
     const definitions = await define(context, { ...schedule, name }, { kind: 'api' }, { tenant, deduplicationKey });
@@ -142,7 +137,7 @@ export const applyFile = operation({
     const { definitions, problems } = readRecipe(recipe, { file, owner, policy: await policyFor(context), now });
     if (problems.length > 0) throw new MatinsError(problems);
 
-    const former = await listAutomations(context, [where.is('source', sourceLabel(owner.source))]);
+    const former = await listAutomations(context, [where.is('source', owner.source)]);
     const formerIds = former.map(({ definition }) => definition.id);
     const results = await reconcile(context, definitions, { formerIds, formerOwner: 'file' });
     const changes = results.map(({ change, memo }) => ({
