@@ -1,7 +1,18 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir, hostname } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { refusal } from '../protocol/problems';
 
 /** Where things live under MATINS_HOME. Nothing stored there names its own path, so the folder can be moved. */
 export class Home {
@@ -13,6 +24,17 @@ export class Home {
 
   path(...parts: string[]): string {
     return join(this.root, ...parts);
+  }
+
+  /** Makes the folder, or says why nothing can be kept in it. */
+  prepare(): void {
+    try {
+      mkdirSync(this.root, { recursive: true, mode: 0o700 });
+      accessSync(this.root, constants.W_OK);
+    } catch (error) {
+      const message = `Matins cannot keep its state in ${this.root} (${(error as Error).message}). Name a folder that you may write to.`;
+      throw refusal('invalid_settings', message, 'MATINS_HOME');
+    }
   }
 
   /** What is kept of a run after it ends: logs, its change, agents' transcripts. */
@@ -42,6 +64,7 @@ export class Home {
   once(name: string, make: () => string): string {
     const file = this.path(name);
     if (!existsSync(file)) {
+      this.prepare();
       const draft = writeDraft(file, `${make()}\n`);
       try {
         linkSync(draft, file);

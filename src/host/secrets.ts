@@ -29,6 +29,7 @@ export function setSecret(home: Home, repo: string, name: string, typed: string)
   if (value.includes('\0') || Buffer.byteLength(value) > MAX_BYTES) {
     throw refusal('invalid_input', 'A secret is UTF-8 text of at most 64 KB. Encode anything else, as with base64.');
   }
+  home.prepare();
   writePrivate(file, `${value}\n`);
 }
 

@@ -25,6 +25,7 @@ export const up = (options: UpOptions): Promise<undefined> =>
   runService(async (lifetime) => {
     const home = new Home();
     const recipe = await checkFile(home, options.file);
+    home.prepare();
     // A server left by a killed `up` may hold the very ports that are asked for.
     await reclaimHome(home);
     const ports = await choosePorts(options);
