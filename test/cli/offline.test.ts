@@ -64,6 +64,7 @@ test.each([
   [['next', '@daily', '--timezone', 'Berlin'], 1, 'unknown_timezone', 'Europe/Berlin'],
   [['validate', 'absent.yaml'], 1, 'not_found', 'no such file'],
   [['validate', '/dev/zero'], 1, 'invalid_recipe', '2 MB'],
+  [['validate', '/dev/null'], 1, 'invalid_recipe', 'no "schedules" list'],
   [['list'], 1, 'unavailable', 'matins up'],
   [['next', '0', '9', '*', '*', '*'], 2, 'invalid_input', 'quotes'],
   [['next', '@daily', '--count', 'x'], 2, 'invalid_input', 'whole number'],
@@ -79,6 +80,15 @@ test.each([
   expect(human).toMatchObject({ code, stdout: '', stderr: expect.stringContaining(words) });
   expect(human.stderr).not.toMatch(/^\s+at /m);
 });
+
+test.each([[['up']], [['secret', 'set', 'KEY', '--repo', 'local']]])(
+  '%j names a MATINS_HOME that is no folder',
+  async (args) => {
+    const { code, stdout } = await cli([...args, '--json'], { MATINS_HOME: recipeFile([]) }, { input: 'value' });
+    expect(code).toBe(1);
+    expect(JSON.parse(stdout).errors).toMatchObject([{ code: 'invalid_settings', path: 'MATINS_HOME' }]);
+  },
+);
 
 test('--version answers in both forms', async () => {
   expect((await cli(['--version'])).stdout).toBe(`${version}\n`);

@@ -39,10 +39,13 @@ function readAsMeant(file: string, read: (use: Use) => Recipe): Recipe & { use: 
   const second = read(other);
   // A push would be rejected, so a recipe in its place must fail unless it names repos, as only an applied file may.
   const namesRepos = first.problems.some(({ path }) => path?.endsWith('.repo')) && use === 'repo';
-  if (namesRepos || (use === 'apply' && second.problems.length === 0)) {
+  // A repo's recipe may declare nothing, which would let any empty file pass.
+  const suitsRepo = second.problems.length === 0 && (second.definitions.length > 0 || hasRecipeName(file));
+  if (namesRepos || (use === 'apply' && suitsRepo)) {
     return { ...second, use: other, doubt: `This would be refused as ${USES[use]}: ${objection.message}` };
   }
-  if (second.problems.length === 0) note(`Checked as ${USES[use]}. As ${USES[other]} it is valid (--${other}).`);
+  if (use === 'repo' && second.problems.length === 0)
+    note(`Checked as ${USES[use]}. As ${USES[other]} it is valid (--${other}).`);
   return { ...first, use };
 }
 
