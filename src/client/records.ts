@@ -59,7 +59,10 @@ function readDescription(found: WorkflowExecutionDescription): { record: RunReco
 }
 
 export const noSuchRun = (id: string): Error =>
-  refusal('not_found', `There is no run "${id}". \`matins runs\` lists their ids, as api/deps@2027-01-04T14:00:00Z.`);
+  refusal(
+    'not_found',
+    `There is no run "${id}". A run's id has the form api/deps@2027-01-04T14:00:00Z, and \`matins runs ${id.split('@')[0]}\` lists them.`,
+  );
 
 /** The whole record, with answers, log tails and payload, once the run is over. */
 export async function readRecord(context: Context, id: string): Promise<RunRecord> {

@@ -86,7 +86,7 @@ export function explainAutomation(automation: Automation, surroundings: Surround
       ...others.map(([cause]) => cause),
       ...rejections.map((problem) => `Its repo's newest recipe was not adopted: ${describeProblem(problem)}`),
       ...(failureStreak > 1 ? [`It has failed ${failureStreak} times in a row.`] : []),
-      newest?.summary ?? 'It has not fired yet.',
+      newest?.summary ?? (nextRun ? 'It has not fired yet.' : 'It has no record of a firing.'),
     ],
     stage: newest?.stage,
     lastLines: newest?.lastLines,

@@ -45,7 +45,8 @@ export function alertsFrom(
   const rejected = record.stages.find((stage) => stage.reason === 'agent_auth');
   if (rejected) {
     const credential = rejected.credential ?? `${rejected.agent}:none`;
-    add('credential', 'critical', `The credential ${credential} does not work. ${rejected.message}`, credential);
+    const cause = rejected.credential ? `The credential ${credential} does not work. ` : '';
+    add('credential', 'critical', `${cause}${rejected.message}`, credential);
   } else if (record.stages.some((stage) => stage.agent && stage.status === 'succeeded')) {
     resolve.push('credential');
   }

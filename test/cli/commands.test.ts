@@ -142,6 +142,20 @@ test('a piped diff applies byte for byte', async () => {
   expect(readFileSync(join(clone, 'a.txt'), 'latin1')).toBe('caf\xe9\r\n\x1b[1m\n');
 });
 
+test('where there is nothing to show, the answer says why', async () => {
+  await create(shell('loose', 'touch made'));
+  await create(shell('past', 'true', { cron: undefined, at: '2020-01-01T00:00:00Z' }));
+  const { id } = await stack.runNow('loose');
+  const [diff, logs, why] = await Promise.all([
+    stack.cli(['diff', id]),
+    stack.cli(['logs', 'loose']),
+    text('why', 'past'),
+  ]);
+  expect(diff.stderr).toMatch('had no checkout of a repo');
+  expect(logs.stderr).toMatch('`matins runs loose` lists them');
+  expect(why).toMatch(/has passed\.\s+It has no record of a firing/);
+});
+
 test('a rejected recipe exits 1 with its file and line', async () => {
   const recipe = (cron: string) => ({
     'matins.yaml': `schedules:\n  - name: n\n    cron: ${cron}\n    stages: [{ name: s, cmd: ls }]\n`,

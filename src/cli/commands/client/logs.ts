@@ -52,7 +52,8 @@ export const diff = connected(
   async (matins, { run, json }: Format & { run: string }): Promise<Reply | undefined> => {
     const bytes = Buffer.from((await matins.call('runs.diff', { id: run, encoding: 'base64' })).patch, 'base64');
     if (bytes.length === 0 && !json) {
-      note(dim(`${run} changed nothing.`));
+      const { commit } = await matins.runs.get(run);
+      note(dim(commit ? `${run} changed nothing.` : `${run} had no checkout of a repo, so no change was kept.`));
     } else if (json || process.stdout.isTTY) {
       const patch = bytes.toString();
       const lines = json ? [] : patch.replace(/\n$/, '').split(/\r?\n/);
