@@ -8,8 +8,9 @@ import type { Grantee, Keyholder, Source } from '../src/protocol/host';
 import type { Change, PublishRequest, PublishResult } from '../src/protocol/publish';
 import { githubAccess } from './checkout';
 import { passedEnvironment, sandboxWith } from './environment';
-import { captureChange, type Contained, snapshot as snapshotTree } from './git/change';
+import { captureChange, snapshot as snapshotTree } from './git/change';
 import { GitError } from './git/git';
+import type { Contained, Workspace } from './git/snapshot';
 import { GitHubRateLimited, publishChange, PublishRefused } from './publish/publish';
 import { permanent, secretsOf, type Site } from './site';
 import { checkoutFolder, scratchFolder } from './workspace';
@@ -43,7 +44,7 @@ function containedIn(site: Site, runId: string, mirror: string, secrets: string[
   };
 }
 
-function workingTree(site: Site, runId: string, base: Base, secrets: string[]): Parameters<typeof snapshotTree>[0] {
+function workingTree(site: Site, runId: string, base: Base, secrets: string[]): Workspace {
   const { home } = site;
   const contained = containedIn(site, runId, base.mirror, secrets);
   return { ...base, folder: checkoutFolder(home, runId), scratch: scratchFolder(home, runId), contained };

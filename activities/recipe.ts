@@ -5,7 +5,7 @@ import type { Definition } from '../src/protocol/definition';
 import { MatinsError, type Problem } from '../src/protocol/problems';
 import type { RepoSource } from '../src/protocol/repository';
 import { MAX_RECIPE_BYTES, RECIPE_FILES } from '../src/recipe/files';
-import { readRecipe } from '../src/recipe/read';
+import { readRecipe, type Recipe } from '../src/recipe/read';
 import { GitError } from './git/git';
 import { readFileAt, remoteHead, updateMirror } from './git/mirror';
 import { permanent, type Site } from './site';
@@ -13,13 +13,8 @@ import { permanent, type Site } from './site';
 export const mirrorsFolder = ({ home }: Site): string => home.path('mirrors');
 
 /** What the recipe at a commit declares. A commit with no recipe declares nothing. */
-export async function recipeAt(
-  site: Site,
-  repo: RepoSource,
-  mirror: string,
-  commit: string,
-): Promise<ReturnType<typeof readRecipe>> {
-  const invalid = (message: string): ReturnType<typeof readRecipe> => ({
+export async function recipeAt(site: Site, repo: RepoSource, mirror: string, commit: string): Promise<Recipe> {
+  const invalid = (message: string): Recipe => ({
     definitions: [],
     problems: [{ code: 'invalid_recipe', message }],
   });

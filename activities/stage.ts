@@ -1,3 +1,4 @@
+import { isDiskFull } from '../src/host/files';
 import { SECOND } from '../src/protocol/duration';
 import type { StageRequest, StageResult } from '../src/protocol/host';
 import { RUN_MESSAGES } from '../src/protocol/run';
@@ -50,8 +51,8 @@ export async function hasLiveStage(site: Site, runId: string, stages: string[]):
   return stages.some((stage) => readStoredJob(stateFolder(site, runId, stage)).state === 'held');
 }
 
-function fullDisk(error: NodeJS.ErrnoException): StageResult {
-  if (error.code !== 'ENOSPC' && error.code !== 'EDQUOT') throw error;
+function fullDisk(error: unknown): StageResult {
+  if (!isDiskFull(error)) throw error;
   return { kind: 'refused', reason: 'stage_failed', message: "The worker's disk is full, so it could not start." };
 }
 

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { namesIn } from '../src/host/files';
 import type { Home } from '../src/host/home';
 import type { Site } from './site';
 
@@ -43,7 +44,7 @@ export function noteMirror(home: Home, runId: string, mirror: string): void {
 
 export function listWorkspaces(home: Home): Tenancy[] {
   const root = home.path('work');
-  return (existsSync(root) ? readdirSync(root) : []).flatMap((name) => readTenancy(join(root, name)) ?? []);
+  return namesIn(root).flatMap((name) => readTenancy(join(root, name)) ?? []);
 }
 
 /** Ends what the run still has going here, and frees its slot and its folder. A late call for an old ticket does nothing. */

@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { readIfThere } from '../../src/host/files';
 
 /** Where an agent's credential and endpoint come from. Nothing here is the repo's to choose, except `model`. */
 export interface Operator {
@@ -69,11 +69,10 @@ export const GUIDES = ['AGENTS.md', 'CLAUDE.md'];
 
 export const soundsSecret = (name: string): boolean => /key|token|secret|auth|password|cookie/i.test(name);
 
-export function readIfPresent(file: string): string | undefined {
+export function readOperatorFile(file: string): string | undefined {
   try {
-    return readFileSync(file, 'utf8');
+    return readIfThere(file);
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
     throw new NoAccess(`Cannot read ${file}: ${(error as Error).message}`);
   }
 }
@@ -82,7 +81,7 @@ export function readIfPresent(file: string): string | undefined {
 export function googleCredentials(operator: Operator): Setup | undefined {
   const path = variable(operator, 'GOOGLE_APPLICATION_CREDENTIALS');
   if (!path) return undefined;
-  const content = readIfPresent(path);
+  const content = readOperatorFile(path);
   if (!content) throw new NoAccess(`GOOGLE_APPLICATION_CREDENTIALS names ${path}, which is missing or empty.`);
   // The key is masked line by line, since it may be printed either escaped or unescaped.
   const values = [...content.matchAll(/"(?:private_key|client_secret|refresh_token)"\s*:\s*"([^"]+)"/g)];

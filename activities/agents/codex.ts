@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import { fields, text, type Fields } from '../../src/agents/events';
-import { findKey, missingKey, NoAccess, readIfPresent, soundsSecret, variable } from './adapter';
+import { findKey, missingKey, NoAccess, readOperatorFile, soundsSecret, variable } from './adapter';
 import type { Operator, Setup } from './adapter';
 
 export const CODEX_KEYS = ['CODEX_API_KEY', 'OPENAI_API_KEY'];
@@ -137,7 +137,7 @@ function keyOf(provider: Fields, operator: Operator, folder: string | undefined)
 }
 
 function readSettings(folder: string | undefined, name: string, decode: (content: string) => unknown): Fields {
-  const content = folder && readIfPresent(join(folder, name))?.trim();
+  const content = folder && readOperatorFile(join(folder, name))?.trim();
   if (!content) return {};
   try {
     return fields(decode(content));
@@ -147,5 +147,5 @@ function readSettings(folder: string | undefined, name: string, decode: (content
   }
 }
 
-const pick = (from: Fields, names: string[]) =>
+const pick = (from: Fields, names: string[]): Fields =>
   Object.fromEntries(Object.entries(from).filter(([name]) => names.includes(name)));

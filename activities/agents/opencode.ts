@@ -122,7 +122,7 @@ function baseUrlOf(provider: Provider | undefined, operator: Operator): string |
 
 /** Fills in `{env:NAME}` here, since the stage does not get the worker's variables, and collects what must be masked. */
 function resolveReferences(provider: Fields, operator: Operator, secrets: string[]): Fields {
-  const lookUp = (_: string, name: string) => {
+  const lookUp = (_: string, name: string): string => {
     const value = variable(operator, name);
     if (!value) throw missingKey('opencode', name);
     if (soundsSecret(name)) secrets.push(value);

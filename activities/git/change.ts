@@ -7,9 +7,6 @@ import { maskedPatch } from './patch';
 import { borrowObjects, buildOnce, explained, initRepo, remove, replaceFile } from './repo';
 import { MAX_CHANGE_BYTES, MAX_CHANGED_FILES, readWorkingFolder, tooLarge, type Workspace } from './snapshot';
 
-export type { Contained, Workspace } from './snapshot';
-export type { Change };
-
 /** The tree id of the working folder as it stands: tracked and untracked files, less what .gitignore names. */
 export function snapshot(workspace: Workspace): Promise<string> {
   return explained('Could not read the checkout', async () => (await readWorkingFolder(workspace, 'hash')).tree);

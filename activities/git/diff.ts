@@ -30,6 +30,11 @@ export async function listChanges(repo: string, from: string, to: string): Promi
   return changes;
 }
 
+export async function differingPaths(repo: string, from: string, to: string): Promise<string[]> {
+  const { stdout } = await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to], { repo });
+  return stdout.toString().split('\0').slice(0, -1);
+}
+
 export function blobIds(changes: FileChange[]): string[] {
   return changes
     .flatMap(({ before, after }) => [before, after])

@@ -1,4 +1,6 @@
 import { spawn } from 'node:child_process';
+import { signalProcess } from '../../src/host/process';
+import { MINUTE } from '../../src/protocol/duration';
 
 /** Its message gives the cause and holds no credential. */
 export class GitError extends Error {
@@ -36,9 +38,9 @@ export interface Remote {
   login?: GitLogin;
 }
 
-export const TRANSFER_TIMEOUT_MS = 30 * 60_000;
-const LOCAL_TIMEOUT_MS = 10 * 60_000;
-const QUERY_TIMEOUT_MS = 60_000;
+export const TRANSFER_TIMEOUT_MS = 30 * MINUTE;
+const LOCAL_TIMEOUT_MS = 10 * MINUTE;
+const QUERY_TIMEOUT_MS = MINUTE;
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 
 /** Makes a result depend on the repo alone, whatever the user has configured. */
@@ -139,11 +141,7 @@ function run(
       fail(cause);
       child.stdout.destroy();
       child.stderr.destroy();
-      try {
-        if (child.pid) process.kill(-child.pid, 'SIGKILL');
-      } catch {
-        // It has ended already.
-      }
+      if (child.pid) signalProcess(-child.pid, 'SIGKILL');
     };
     const timer = setTimeout(() => abandon(`no answer within ${timeoutMs / 1000} s`), timeoutMs);
 

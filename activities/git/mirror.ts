@@ -2,10 +2,9 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { utimes } from 'node:fs/promises';
 import { posix, resolve } from 'node:path';
+import { differingPaths } from './diff';
 import { git, GitError, withoutCredentials } from './git';
 import { assertCommitId, buildOnce, explained, fetchCommit, initRepo, isAncestor, listRemote } from './repo';
-
-export { pruneMirrors } from './prune';
 
 export interface Head {
   branch: string;
@@ -36,7 +35,7 @@ export async function remoteHead(url: string): Promise<Head | undefined> {
   );
 }
 
-export function mirrorPath(mirrorsFolder: string, url: string): string {
+function mirrorPath(mirrorsFolder: string, url: string): string {
   return resolve(mirrorsFolder, `${createHash('sha256').update(url).digest('hex').slice(0, 24)}.git`);
 }
 
@@ -126,9 +125,4 @@ export async function readFileAt(
 export async function changedFiles(mirror: string, since: string, commit: string): Promise<string[] | undefined> {
   if (!(await isAncestor(mirror, since, commit))) return undefined;
   return differingPaths(mirror, since, commit);
-}
-
-export async function differingPaths(repo: string, from: string, to: string): Promise<string[]> {
-  const { stdout } = await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to], { repo });
-  return stdout.toString().split('\0').slice(0, -1);
 }

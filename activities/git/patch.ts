@@ -6,12 +6,10 @@ import { withTemporary } from './repo';
 
 const NOTHING = Buffer.alloc(0);
 
-const mask = (masker: Masker, bytes: Buffer): Buffer => Buffer.concat([masker.write(bytes), masker.end()]);
-
 /** A value that the repo held already is no leak, so this asks whether there is more of a secret than before. */
 function addsSecret(before: Buffer, after: Buffer, secret: string): boolean {
   const masker = new Masker([secret]);
-  const shrinkage = (bytes: Buffer): number => bytes.length - mask(masker, bytes).length;
+  const shrinkage = (bytes: Buffer): number => bytes.length - masker.whole(bytes).length;
   const value = secret.trim();
   return (value !== '' && after.includes(value) && !before.includes(value)) || shrinkage(after) > shrinkage(before);
 }
@@ -31,11 +29,11 @@ export async function maskedPatch(
   const nameOf = (entry?: Entry): Buffer => Buffer.from(entry?.path ?? '', 'latin1');
 
   async function masked(entry: Entry): Promise<Entry> {
-    const input = mask(masker, contentOf(entry));
+    const input = masker.whole(contentOf(entry));
     const stored = input.equals(contentOf(entry))
       ? undefined
       : await git(['hash-object', '-w', '--stdin'], { repo, input });
-    return { ...entry, id: stored?.text ?? entry.id, path: mask(masker, nameOf(entry)).toString('latin1') };
+    return { ...entry, id: stored?.text ?? entry.id, path: masker.whole(nameOf(entry)).toString('latin1') };
   }
 
   const sides: Record<keyof FileChange, Entry[]> = { before: [], after: [] };

@@ -6,8 +6,8 @@ import { pathViolation } from '../../src/publish/paths';
 import { PublishRefused } from '../../src/publish/refusal';
 import { body, checkStatement, commitMessage, proposalNotes, title } from '../../src/publish/text';
 import { changeRepo } from '../git/change';
+import { differingPaths } from '../git/diff';
 import type { Remote } from '../git/git';
-import { differingPaths } from '../git/mirror';
 import { isAncestor } from '../git/repo';
 import { createCommit, identifyPatch, pushIfUnmoved, readTip, refuseDefaultBranch, type Branch } from './branch';
 import { connectGitHub, type GitHub } from './github';
@@ -33,7 +33,7 @@ const branchName = (automationName: string): string => `matins/${automationName}
  * `scratch` is the folder that `captureChange` was given. Safe to repeat from any point.
  */
 export async function publishChange(
-  request: PublishRequest & { mirror?: string; scratch: string; github?: GitHubAccess },
+  request: PublishRequest & { scratch: string; github?: GitHubAccess },
 ): Promise<PublishResult> {
   const { change, commit: base, checkedBy } = request;
   const name = branchName(request.name);

@@ -14,7 +14,7 @@ import {
 } from './events';
 import type { Clock, Dialect, Fields, Progress } from './events';
 import { apiFailure } from './failures';
-import type { Usage } from './types';
+import type { AgentFailure, Usage } from './types';
 
 // A refused tool call makes no event. It shows only in Codex's log, as does the usage of each response.
 const REFUSAL = /^\S+ +ERROR codex_core::tools::router: error=(.*(?:patch rejected|reject command|Rejected\().*)/;
@@ -23,7 +23,7 @@ const RESPONSE = /^\S+ +INFO codex_otel\S* event\.name="codex\.sse_event" .* inp
 
 export function codexDialect(progress: Progress, now: Clock): Dialect {
   let responses: Usage | null = null;
-  const failure = (message: unknown) =>
+  const failure = (message: unknown): AgentFailure =>
     apiFailure(text(message).replace(/^Reconnecting\S* \S+ \((.*)\)$/s, '$1'), null, now());
 
   function completed(item: Fields): string {

@@ -46,7 +46,7 @@ export function addUsage(sum: Usage | null, more: Usage): Usage {
 
 /** Two counts of the same tokens come on two streams, in either order. The larger is the later. */
 export function largerUsage(known: Usage | null, other: Usage): Usage {
-  const total = ({ inputTokens, outputTokens }: Usage) => inputTokens + outputTokens;
+  const total = ({ inputTokens, outputTokens }: Usage): number => inputTokens + outputTokens;
   return known && total(known) > total(other) ? known : other;
 }
 

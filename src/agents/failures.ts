@@ -1,3 +1,4 @@
+import { MINUTE, SECOND } from '../protocol/duration';
 import { brief } from './events';
 import type { AgentFailure } from './types';
 
@@ -6,8 +7,6 @@ const QUOTA =
   /usage limit|usage_limit|insufficient_quota|quota exceeded|exceeded your (current )?quota|exhausted your|credit balance|out of credits|spend cap/i;
 const AUTH =
   /\b(status|code)\W{0,3}40[13]\b|\b40[13] (unauthorized|forbidden)|UNAUTHENTICATED|PERMISSION_DENIED|API key (is )?(not valid|expired|missing)|(invalid|incorrect) (x-)?api.key|not logged in/i;
-
-const MINUTE_MS = 60_000;
 
 /** Sorts an error of the model's API. Never give it a tool's output or the agent's own words. */
 export function apiFailure(said: string, status: number | null, now: number): AgentFailure {
@@ -30,11 +29,11 @@ export function statedReset(message: string, now: number): number | undefined {
     // Codex runs in UTC. It leaves out today's date, and the seconds, so the limit may last to the end of that minute.
     const [, month, day, year, time] = again;
     const date = month ? `${day} ${month} ${year}` : new Date(now).toUTCString().slice(5, 16);
-    return Date.parse(`${date} ${time} UTC`) + MINUTE_MS || undefined;
+    return Date.parse(`${date} ${time} UTC`) + MINUTE || undefined;
   }
 
   const wait = /(?:retry in|reset after) (?:(\d+)h)?(?:(\d+)m(?!s))?(?:([\d.]+)s)?/.exec(message);
   const [hours = 0, minutes = 0, seconds = 0] = wait?.slice(1).map((part) => Number(part) || 0) ?? [];
-  const waitMs = Math.ceil((hours * 60 + minutes) * MINUTE_MS + seconds * 1000);
+  const waitMs = Math.ceil((hours * 60 + minutes) * MINUTE + seconds * SECOND);
   return waitMs > 0 ? now + waitMs : undefined;
 }

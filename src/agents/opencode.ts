@@ -1,3 +1,4 @@
+import { MINUTE } from '../protocol/duration';
 import { addUsage, amount, count, describeCall, fields, lines, text } from './events';
 import { showCall, showProblem, showResult, type Clock, type Dialect, type Fields, type Progress } from './events';
 import { apiFailure } from './failures';
@@ -5,7 +6,7 @@ import { apiFailure } from './failures';
 const DENIAL = /rejected permission|specified a rule which prevents/i;
 
 const STREAM_ERROR = /^timestamp=\S+ level=ERROR .*message="stream error".* error\.error="(?:\w+: )?(.*)"/;
-const SHORT_WAIT_MS = 2 * 60 * 1000;
+const SHORT_WAIT_MS = 2 * MINUTE;
 
 export function opencodeDialect(progress: Progress, now: Clock): Dialect {
   function stepFinished(part: Fields): void {

@@ -21,11 +21,12 @@ export function createAgentReader({ name, capUsd, price }: AgentWatch, now: Cloc
   const dialect = DIALECTS[name](progress, now);
   let lastStderr = '';
 
-  const usage = () => (progress.usage?.inputTokens || progress.usage?.outputTokens ? progress.usage : null);
-  const costUsd = () => progress.costUsd ?? priced(usage(), price);
-  const shutOut = () => progress.failure?.reason === 'agent_auth' || progress.failure?.reason === 'quota';
-  const reachedCap = () => capUsd !== undefined && !progress.finished && (costUsd() ?? -1) >= capUsd;
-  const overCap = () => capUsd !== undefined && (costUsd() ?? -1) > capUsd;
+  const usage = (): Usage | null =>
+    progress.usage?.inputTokens || progress.usage?.outputTokens ? progress.usage : null;
+  const costUsd = (): number | null => progress.costUsd ?? priced(usage(), price);
+  const shutOut = (): boolean => progress.failure?.reason === 'agent_auth' || progress.failure?.reason === 'quota';
+  const reachedCap = (): boolean => capUsd !== undefined && !progress.finished && (costUsd() ?? -1) >= capUsd;
+  const overCap = (): boolean => capUsd !== undefined && (costUsd() ?? -1) > capUsd;
 
   function failure(exitCode: number | null): AgentFailure | undefined {
     if (reachedCap() || overCap() || progress.failure?.reason === 'budget') {
@@ -84,4 +85,4 @@ function priced(usage: Usage | null, price: Price | undefined): number | null {
   return (input + usage.outputTokens * price.output) / 1e6;
 }
 
-const dollars = (usd: number | null | undefined) => `$${Number((usd ?? 0).toFixed(4))}`;
+const dollars = (usd: number | null | undefined): string => `$${Number((usd ?? 0).toFixed(4))}`;

@@ -1,5 +1,6 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../package.json';
+import { RUN_STATUSES, TRIGGERS } from '../protocol/run';
 import type { Format, Reply } from './terminal/output';
 
 // Each of these is built as a bundle of its own, so a command loads only what it uses.
@@ -20,8 +21,6 @@ const wholeNumber = (least: number, most: number) => (value: string) => {
   throw new InvalidArgumentError(`Use a whole number from ${least} to ${most}.`);
 };
 const port = wholeNumber(0, 65535);
-
-const STATUSES = ['scheduled', 'queued', 'running', 'succeeded', 'failed', 'skipped', 'cancelled'];
 
 function usageError(command: Command, error: CommanderError): CommanderError {
   if (error.exitCode === 0) return error;
@@ -99,8 +98,8 @@ export function createProgram(format: Format, answer: (reply: Reply) => void): C
   }
   add('cancel <run>', 'stop a run', ['client', 'cancel']);
   add('runs [id]', 'list runs and skips, newest first', ['client', 'runs'])
-    .addOption(new Option('--status <status>', 'only with this status').choices(STATUSES))
-    .addOption(new Option('--trigger <trigger>', 'only with this trigger').choices(['schedule', 'manual', 'rerun']))
+    .addOption(new Option('--status <status>', 'only with this status').choices(RUN_STATUSES))
+    .addOption(new Option('--trigger <trigger>', 'only with this trigger').choices(TRIGGERS))
     .option('--repo <name>', "only this repo's")
     .option('--limit <n>', 'at most this many', wholeNumber(1, 1_000_000), 100);
   add('logs <run>', "print a run's logs", ['client', 'logs'])

@@ -1,6 +1,6 @@
 import type { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
-import { ATTRIBUTES } from '../protocol/names';
+import { ATTRIBUTES, cliType } from '../protocol/names';
 import { DAY, MINUTE, SECOND } from '../protocol/duration';
 import type { Problem } from '../protocol/problems';
 import { type Context, explain, GRPC, grpcCode, within } from './context';
@@ -107,7 +107,7 @@ export async function setUpNamespace(
 
   const keys = Object.values(ATTRIBUTES).filter(({ name }) => found?.missingAttributes.includes(name));
   if (keys.length > 0) {
-    const typed = keys.map(({ name, type }) => ({ name, type: type === 'KEYWORD' ? 'Keyword' : 'Datetime' }));
+    const typed = keys.map(({ name, type }) => ({ name, type: cliType(type) }));
     const flags = typed.map(({ name, type }) => `--name ${name} --type ${type}`).join(' ');
     // Temporal Cloud serves the operator's calls to nobody, and has a tool of its own for this.
     const cloudFlags = typed.map(({ name, type }) => `--search-attribute ${name}=${type}`).join(' ');

@@ -11,7 +11,8 @@ import type { Automation } from '../model/automation';
 import { AGENT_NAMES, type AgentName } from '../protocol/definition';
 import { granteeOf } from '../protocol/host';
 import { gitHubRepo } from '../publish/host';
-import { type Check, fromMessage, ok, problem, someOf, warning } from './check';
+import { someOf } from '../text/wording';
+import { type Check, fromMessage, ok, problem, warning } from './check';
 
 /** The worker's own environment. */
 export interface Surroundings {
@@ -82,7 +83,7 @@ async function checkAgent(site: Surroundings, agent: AgentName, automations: Aut
   return messages.map((message) => {
     const check = fromMessage(name, 'problem', message);
     const stopped = uses.filter((use) => use.message === message).map(({ id }) => id);
-    return { ...check, detail: `${check.detail} This stops ${someOf(stopped)}.` };
+    return { ...check, detail: `${check.detail} This stops ${someOf([...new Set(stopped)])}.` };
   });
 }
 

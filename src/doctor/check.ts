@@ -15,8 +15,3 @@ export function fromMessage(name: string, status: Check['status'], message: stri
   const [detail = message, ...rest] = message.split(/(?<=\.) (?=[A-Z])/);
   return { name, status, detail, fix: rest.join(' ') || undefined };
 }
-
-export function someOf(ids: string[]): string {
-  const unique = [...new Set(ids)];
-  return unique.slice(0, 3).join(', ') + (unique.length > 3 ? ` and ${unique.length - 3} more` : '');
-}

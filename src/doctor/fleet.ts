@@ -4,7 +4,8 @@ import { connect } from '../index';
 import type { Automation } from '../model/automation';
 import type { Repo } from '../model/fleet';
 import { describeProblem, MatinsError } from '../protocol/problems';
-import { type Check, fromMessage, ok, problem, someOf, warning } from './check';
+import { someOf } from '../text/wording';
+import { type Check, fromMessage, ok, problem, warning } from './check';
 
 export interface Fleet {
   checks: Check[];
@@ -33,13 +34,7 @@ function checkRetention(days: number, namespace: string): Check {
 
 const checkRecipe = ({ name, errors: [first] }: Repo): Check[] =>
   first
-    ? [
-        problem(
-          `recipe ${name}`,
-          describeProblem(first as MatinsError['errors'][number]),
-          'Mend it and push; `matins repo list` has every error.',
-        ),
-      ]
+    ? [problem(`recipe ${name}`, describeProblem(first), 'Mend it and push; `matins repo list` has every error.')]
     : [];
 
 async function read(matins: Matins, fleet: Fleet): Promise<void> {

@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import type { ConnectionOptions } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { refusal } from '../protocol/problems';
+import { readIfThere } from './files';
 import type { Home } from './home';
-import { processIdentity } from './process';
+import { isAlive } from './process';
 
 export const DEFAULT_NAMESPACE = 'matins';
 
@@ -31,10 +32,11 @@ export interface ServerAddress {
 export const serverFile = (home: Home): string => home.path('server.json');
 
 export function runningServer(home: Home): EmbeddedServer | undefined {
-  if (!existsSync(serverFile(home))) return undefined;
-  const server = JSON.parse(readFileSync(serverFile(home), 'utf8')) as EmbeddedServer;
+  const saved = readIfThere(serverFile(home));
+  if (saved === undefined) return undefined;
+  const server = JSON.parse(saved) as EmbeddedServer;
   const isThisFolder = existsSync(server.home) && realpathSync(server.home) === realpathSync(home.root);
-  return isThisFolder && processIdentity(server.pid) === server.identity ? server : undefined;
+  return isThisFolder && isAlive(server.identity) ? server : undefined;
 }
 
 export const embeddedAddress = ({ address, uiUrl }: EmbeddedServer): ServerAddress => ({

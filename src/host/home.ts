@@ -13,6 +13,7 @@ import {
 import { homedir, hostname } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { refusal } from '../protocol/problems';
+import { readIfThere } from './files';
 
 /** Where things live under MATINS_HOME. Nothing stored there names its own path, so the folder can be moved. */
 export class Home {
@@ -49,7 +50,7 @@ export class Home {
 
   /** Names this folder's disk to the fleet. Undefined until a worker has run here. */
   get hostId(): string | undefined {
-    return existsSync(this.path('host')) ? readFileSync(this.path('host'), 'utf8').trim() : undefined;
+    return readIfThere(this.path('host'))?.trim();
   }
 
   ensureHostId(): string {

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Grantee } from '../protocol/host';
 import { refusal } from '../protocol/problems';
+import { namesIn } from './files';
 import { type Home, writePrivate } from './home';
 import type { Settings } from './settings';
 
@@ -38,8 +39,6 @@ export function removeSecret(home: Home, repo: string, name: string): void {
   if (!existsSync(file)) throw refusal('not_found', `${name} is not granted to "${repo}".`);
   rmSync(file);
 }
-
-const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
 
 export function listSecrets(home: Home): { repo: string; name: string }[] {
   return namesIn(home.path('secrets')).flatMap((folder) =>

@@ -1,10 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
 import { closest } from 'fastest-levenshtein';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { DEFAULT_POLICY, type Policy } from '../protocol/definition';
 import { DAY, formatDuration, MINUTE, parseDuration, SECOND } from '../protocol/duration';
 import { MatinsError, type Problem } from '../protocol/problems';
+import { readIfThere } from './files';
 import type { Home } from './home';
 
 const MIB = 1024 * 1024;
@@ -87,7 +87,7 @@ export const variableOf = (setting: string): string =>
 
 function readSettingsFile(file: string): Record<string, unknown> {
   try {
-    const content: unknown = existsSync(file) ? parse(readFileSync(file, 'utf8'), { logLevel: 'error' }) : null;
+    const content: unknown = parse(readIfThere(file) ?? '', { logLevel: 'error' });
     if (typeof content !== 'object' || Array.isArray(content)) throw new Error('Write one `name: value` to a line.');
     return Object.fromEntries(Object.entries(content ?? {}).filter(([, value]) => value !== null));
   } catch (error) {

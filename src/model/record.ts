@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { AGENT_NAMES } from '../protocol/definition';
+import { RUN_STATUSES, TRIGGERS } from '../protocol/run';
 
 export const instant = z.string().meta({ format: 'date-time' });
 
-export const triggerSchema = z.enum(['schedule', 'manual', 'rerun']);
-export const statusSchema = z.enum(['scheduled', 'queued', 'running', 'succeeded', 'cancelled', 'failed', 'skipped']);
+export const triggerSchema = z.enum(TRIGGERS);
+export const statusSchema = z.enum(RUN_STATUSES);
 
 const failureReason = z.enum([
   'stage_failed',
@@ -22,7 +23,7 @@ const failureReason = z.enum([
 ]);
 const skipReason = z.enum(['missed', 'overlap', 'paused', 'held', 'queue_timeout', 'quota', 'budget', 'no_work']);
 const stageSkipReason = z.enum(['unchanged', 'no_work', 'not_needed', 'cooldown', 'blocked', 'quota', 'budget']);
-export const reasonSchema = z.enum([...failureReason.options, ...skipReason.options]);
+const reasonSchema = z.enum([...failureReason.options, ...skipReason.options]);
 
 const stageRecordSchema = z.object({
   name: z.string(),

@@ -1,3 +1,5 @@
+import { HOUR } from './duration';
+
 export const AGENT_NAMES = ['claude', 'codex', 'gemini', 'opencode'] as const;
 export type AgentName = (typeof AGENT_NAMES)[number];
 
@@ -84,4 +86,4 @@ export interface Policy {
   protectedTargets: string[];
 }
 
-export const DEFAULT_POLICY: Policy = { maxSchedules: 5, maxTimeoutMs: 6 * 60 * 60 * 1000, protectedTargets: [] };
+export const DEFAULT_POLICY: Policy = { maxSchedules: 5, maxTimeoutMs: 6 * HOUR, protectedTargets: [] };

@@ -1,6 +1,7 @@
-import type { FailureReason, Payload, RunRecord, StageRecord } from '../model/record';
+import type { FailureReason, Payload, StageRecord } from '../model/record';
 import type { JobExit } from '../supervisor/protocol';
 import type { Definition, Owner, PublishOptions, Stage } from './definition';
+import type { Proposals } from './publish';
 
 /** Thrown by an activity whose worker is stopping. The next worker on the host takes over. */
 export const DETACHED = 'Detached';
@@ -49,7 +50,7 @@ export interface Checkout extends Source {
   /** For a repo's own automation, what its recipe says at this commit. */
   definition?: Definition;
   unchanged: string[];
-  proposals?: { notes?: string; pullRequests: NonNullable<RunRecord['pullRequests']> };
+  proposals?: Proposals;
 }
 
 export interface StageRequest extends Keyholder {

@@ -21,7 +21,10 @@ export const firingId = (automation: string, dueAt: number): string =>
 export const scopeOf = (automation: string): string => automation.slice(0, automation.indexOf('/'));
 
 // Temporal's own helper would load its library into commands that need no server.
-const attribute = <Type extends SearchAttributeType>(name: string, type: Type) => ({ name, type });
+const attribute = <Type extends SearchAttributeType>(name: string, type: Type): { name: string; type: Type } => ({
+  name,
+  type,
+});
 
 export const ATTRIBUTES = {
   automation: attribute('MatinsAutomation', 'KEYWORD'),
@@ -34,6 +37,9 @@ export const ATTRIBUTES = {
   source: attribute('MatinsSource', 'KEYWORD'),
   dueAt: attribute('MatinsDueAt', 'DATETIME'),
 };
+
+/** An attribute's type as Temporal's CLI spells it. */
+export const cliType = (type: 'KEYWORD' | 'DATETIME'): string => (type === 'KEYWORD' ? 'Keyword' : 'Datetime');
 
 export type AttributeValues = { [K in keyof typeof ATTRIBUTES]?: K extends 'dueAt' ? number : string };
 

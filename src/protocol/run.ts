@@ -1,4 +1,4 @@
-import type { LastSuccess, Payload, RunRecord, SkipReason, Trigger } from '../model/record';
+import type { LastSuccess, Payload, RunRecord, SkipReason, StageRecord, Trigger } from '../model/record';
 import type { Definition } from './definition';
 import { iso } from './names';
 
@@ -69,11 +69,18 @@ export const RUN_MESSAGES = {
   reattach: 'reattach',
 } as const;
 
+export const RUN_STATUSES = ['scheduled', 'queued', 'running', 'succeeded', 'failed', 'skipped', 'cancelled'] as const;
+export const TRIGGERS = ['schedule', 'manual', 'rerun'] as const;
+
 /** The status attribute of a run that should not be listed. */
 export const VOID = 'void';
 
 export const isOpen = ({ status }: Pick<RunRecord, 'status'>): boolean =>
   status === 'scheduled' || status === 'queued' || status === 'running';
+
+/** Of a run or a stage. Null unless it has both started and ended. */
+export const durationOf = ({ startedAt, finishedAt }: RunRecord | StageRecord): number | null =>
+  startedAt && finishedAt ? Date.parse(finishedAt) - Date.parse(startedAt) : null;
 
 export function blankRecord({ id, automation, trigger, dueAt, rerun }: RunInput): RunRecord {
   return {

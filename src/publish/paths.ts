@@ -1,6 +1,7 @@
 import type { PublishOptions } from '../protocol/definition';
 import { RECIPE_FILES } from '../recipe/files';
 import { readGlobs } from '../recipe/globs';
+import { someOf } from '../text/wording';
 
 /** Files and folders whose content runs with the repo's own credentials, often on a mere push. */
 const PROTECTED = [
@@ -47,20 +48,21 @@ export function pathViolation(files: string[], { paths }: PublishOptions): strin
 
   const causes: string[] = [];
   if (outside.length > 0)
-    causes.push(`The change touches ${some(outside)}, outside publish.paths (${some(paths ?? [])}).`);
+    causes.push(`The change touches ${quoted(outside)}, outside publish.paths (${quoted(paths ?? [])}).`);
   if (guarded.length > 0) {
     causes.push(
-      `The change touches ${some(guarded)}. CI files and the recipe are published only when a pattern in ` +
+      `The change touches ${quoted(guarded)}. CI files and the recipe are published only when a pattern in ` +
         `publish.paths names them, such as "${protectionOf(guarded[0]!)}".`,
     );
   }
   return causes.join(' ') || undefined;
 }
 
-function some(names: string[]): string {
-  const shown = names.slice(0, 5).map((name) => JSON.stringify(name.slice(0, 200)));
-  return shown.join(', ') + (names.length > shown.length ? ` and ${names.length - shown.length} more` : '');
-}
+const quoted = (names: string[]): string =>
+  someOf(
+    names.map((name) => JSON.stringify(name.slice(0, 200))),
+    5,
+  );
 
 /** The rule, in words for the agent. */
 export function describePaths({ paths }: PublishOptions): string {

@@ -1,4 +1,6 @@
 import type { PublishedStage, PublishRequest } from '../protocol/publish';
+import { formatUsd } from '../rules/budget';
+import { plural } from '../text/wording';
 import type { Offer, PullRequest } from './decide';
 import { stampComment, stampTrailer, type Stamp } from './stamp';
 
@@ -38,7 +40,6 @@ function shorten(text: string, limit: number): string {
 const oneLine = (text: string): string => text.replace(/\s+/g, ' ').trim();
 const label = (text: string): string => shorten(inert(oneLine(text)), MAX_NAME);
 const inMarkdown = (text: string): string => label(text).replace(/[\\`*_|[\]~$]/g, '\\$&');
-const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
 export function title({ name, options }: PublishRequest): string {
   return shorten(inert(oneLine(options.title ?? '') || `Scheduled change: ${name}`), MAX_TITLE);
@@ -73,12 +74,12 @@ export function body(request: PublishRequest, { commit, stamp }: Offer): string 
     answer?.trim() && `### The agent's answer\n\n${quote(answer.trim())}`,
     `### Stages\n\n**${checkStatement(request.checkedBy, inMarkdown)}**`,
     ['| Stage | Kind | Result | Time |', '|---|---|---|---|', ...stages.slice(0, MAX_STAGES).map(stageRow)].join('\n'),
-    stages.length > MAX_STAGES && `And ${count(stages.length - MAX_STAGES, 'more stage')}.`,
+    stages.length > MAX_STAGES && `And ${plural(stages.length - MAX_STAGES, 'more stage')}.`,
     [
       `- Run: \`${request.runId.replaceAll('`', '')}\``,
       `- Commit: ${commit}, on top of ${request.commit}`,
-      `- Change: ${count(change.files, 'file')}, +${change.insertions} -${change.deletions}`,
-      `- Cost: ${costUsd === null ? 'unknown' : `$${costUsd.toFixed(costUsd > 0 && costUsd < 0.01 ? 4 : 2)}`}`,
+      `- Change: ${plural(change.files, 'file')}, +${change.insertions} -${change.deletions}`,
+      `- Cost: ${costUsd === null ? 'unknown' : formatUsd(costUsd)}`,
     ].join('\n'),
     'Later runs update this pull request. Push a commit to its branch and Matins leaves it alone; ' +
       'close it and this patch is not proposed again.',

@@ -2,8 +2,8 @@ import type { Definition, Limits, Owner, Policy, Schedule } from '../protocol/de
 import { formatDuration, HOUR, MINUTE, parseDuration } from '../protocol/duration';
 import { AGENT_FLOOR_MS, floorMs, type Gap, hasUnpacedAgent, shortestGap } from '../schedule/floor';
 import { spreadOffset } from '../schedule/spread';
-import { quote } from '../schedule/wording';
 import { formatWall } from '../schedule/zones';
+import { quote } from '../text/wording';
 import { withoutUndefined } from './fields';
 import type { Findings } from './findings';
 import { checkForbidden } from './forbidden';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DAY, formatDuration, parseDuration } from '../protocol/duration';
-import { nearest, quote } from '../schedule/wording';
+import { nearest } from '../text/spelling';
+import { quote } from '../text/wording';
 import type { Findings } from './findings';
 
 export type Mapping = Record<string, unknown>;

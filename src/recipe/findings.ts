@@ -1,5 +1,5 @@
 import { MatinsError, type Problem, type ProblemCode } from '../protocol/problems';
-import { quote } from '../schedule/wording';
+import { quote } from '../text/wording';
 
 export type Path = readonly PropertyKey[];
 

@@ -1,4 +1,4 @@
-import { quote } from '../schedule/wording';
+import { quote } from '../text/wording';
 import type { Findings } from './findings';
 import { simpleCommands } from './shell';
 import type { StageDraft } from './stages';

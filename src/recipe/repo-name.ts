@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { type MatinsError, refusal } from '../protocol/problems';
-import { quote } from '../schedule/wording';
+import { quote } from '../text/wording';
 
 const MAX_URL_LENGTH = 2000;
 const SCHEMES = ['https', 'http', 'ssh', 'git', 'file'];

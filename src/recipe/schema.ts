@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { AGENT_NAMES } from '../protocol/definition';
 
 export const MAX_STAGES = 50;
-export const MAX_PROMPT_LENGTH = 64_000;
+const MAX_PROMPT_LENGTH = 64_000;
 /** Linux takes 128 KiB in one argument or variable, and a character can need three bytes. */
 const MAX_COMMAND_LENGTH = 32_000;
 const MAX_REPOS = 1000;

@@ -1,6 +1,6 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from 'yaml';
 import type { Document, Scalar, YAMLMap } from 'yaml';
-import { quote } from '../schedule/wording';
+import { quote } from '../text/wording';
 import { isMapping } from './fields';
 import type { Finding, Path } from './findings';
 import { mustBeQuoted, syntaxFaults, type SyntaxFault, textFault, TOO_DEEP, unquotedValue } from './syntax';

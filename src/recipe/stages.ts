@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Stage } from '../protocol/definition';
 import { DAY } from '../protocol/duration';
-import { nearest, quote } from '../schedule/wording';
+import { nearest } from '../text/spelling';
+import { quote } from '../text/wording';
 import { type Fields, isMapping, readDuration, readFields, TIMEOUT, toList, withoutUndefined } from './fields';
 import type { Findings } from './findings';
 import { MAX_STAGES, type StageInput, stageSchema } from './schema';

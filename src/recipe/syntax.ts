@@ -1,5 +1,5 @@
 import { Lexer, type LineCounter, type YAMLError } from 'yaml';
-import { quote } from '../schedule/wording';
+import { quote } from '../text/wording';
 import { MAX_RECIPE_BYTES } from './files';
 
 /** Something that keeps the text from being read at all. */

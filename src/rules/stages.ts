@@ -83,10 +83,12 @@ function foundNoWork(stages: Stage[], records: StageRecord[]): string | undefine
   return quietGate && !worked ? `The gate "${quietGate.name}" printed nothing.` : undefined;
 }
 
+export const inOrderOfEnding = (records: StageRecord[]): StageRecord[] =>
+  records.toSorted((one, other) => ((one.finishedAt ?? '') < (other.finishedAt ?? '') ? -1 : 1));
+
 /** The stage whose failure came first, and so caused the rest. */
 export function firstFailure(records: StageRecord[]): StageRecord | undefined {
-  const failed = records.filter((record) => record.status === 'failed');
-  return failed.sort((one, other) => ((one.finishedAt ?? '') < (other.finishedAt ?? '') ? -1 : 1))[0];
+  return inOrderOfEnding(records.filter((record) => record.status === 'failed'))[0];
 }
 
 /** How a run ends whose stages are all over. */

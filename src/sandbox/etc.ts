@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { readIfThere } from '../supervisor/files';
+import { readIfThere } from '../host/files';
 import { hostFiles, isWithin, trace } from './paths';
 
 /** A link to the job's HOME, so that one passwd file serves every job. */

@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { connect, isIPv4, type Server, type Socket } from 'node:net';
 import { type Enclosure, Refusal } from '../supervisor/enclosure';
 import type { SandboxSpec } from '../supervisor/protocol';
+import { shellQuote } from '../text/wording';
 import { createProxy, LINK_LOCAL, ownAddresses, splice } from './proxy';
 import type { SandboxTools } from './tools';
 
@@ -31,10 +32,6 @@ exec "$@" 7>&-`;
 
 /** Without slirp4netns, bwrap is the one program at hand that brings a loopback up. */
 const NETWORK_BY_BWRAP = '--dev-bind / / --unshare-user --uid 0 --gid 0 --unshare-net --cap-add ALL --die-with-parent';
-
-function quote(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
-}
 
 /**
  * A job's network namespace. It belongs to a user namespace outside the sandbox's own, so the job cannot change its
@@ -87,10 +84,12 @@ export class JobNetwork {
     if (slirp) {
       const own = ownAddresses().filter((address) => isIPv4(address) && !/^(127\.|10\.0\.2\.(2|3|100)$)/.test(address));
       const routes = [...new Set([LINK_LOCAL, ...own, ...this.blocked])].map((to) => `route add prohibit ${to}`);
-      script.push(`${quote(slirp.ip)} -batch - <<END`, ...routes, 'END');
+      script.push(`${shellQuote(slirp.ip)} -batch - <<END`, ...routes, 'END');
     }
     if (this.ports.length > 0) {
-      script.push(`${quote(process.execPath)} -e ${quote(HAND_OVER_PORTS)} ${this.ports.join(' ')} </dev/null`);
+      script.push(
+        `${shellQuote(process.execPath)} -e ${shellQuote(HAND_OVER_PORTS)} ${this.ports.join(' ')} </dev/null`,
+      );
     }
     script.push('exec "$@" 6>&-');
     const inside = ['/bin/sh', '-c', script.join('\n'), 'sh', ...argv];

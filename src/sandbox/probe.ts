@@ -1,12 +1,10 @@
 import { accessSync, constants, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { readIfThere } from '../host/files';
 import { ensureProgram, findOnPath } from '../host/programs';
 import { connectSupervisor } from '../supervisor/client';
-import { readIfThere } from '../supervisor/files';
 import type { SandboxTools } from './tools';
-
-export type { SandboxTools };
 
 type Report = (progress: string) => void;
 

@@ -1,8 +1,8 @@
 import { DAY, HOUR, MINUTE } from '../protocol/duration';
 import { type MatinsError, refusal } from '../protocol/problems';
+import { plural, quote } from '../text/wording';
 import { cached } from './cache';
 import { PRESETS } from './presets';
-import { quote } from './wording';
 
 export interface Cron {
   /** Sorted, like `hours`. */
@@ -135,7 +135,7 @@ function notFiveFields(text: string, fields: string[]): Fault {
   if (preset) return new Fault(`it is the name of a preset. Write "${preset[1]}".`);
   if (/^[a-z]/.test(text)) return new Fault(`it is in words. ${FIVE_FIELDS}`);
   const seconds = fields.length === 6 || fields.length === 7 ? ', and seconds and years are not supported' : '';
-  return new Fault(`it has ${fields.length} field${fields.length === 1 ? '' : 's'}${seconds}. ${FIVE_FIELDS}`);
+  return new Fault(`it has ${plural(fields.length, 'field')}${seconds}. ${FIVE_FIELDS}`);
 }
 
 function readCron(expression: string): Cron {

@@ -1,10 +1,10 @@
 import { type MatinsError, refusal } from '../protocol/problems';
+import { quote } from '../text/wording';
 import { invalidCron, parseCron } from './cron';
 import { firingsAfter, firingsByDay } from './walk';
-import { quote } from './wording';
 import { canonicalZone } from './zones';
 
-export const MAX_FIRINGS = 10_000;
+const MAX_FIRINGS = 10_000;
 const YEAR_9000 = Date.UTC(9000, 0);
 
 export interface NextOptions {

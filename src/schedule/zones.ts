@@ -1,7 +1,8 @@
 import { refusal } from '../protocol/problems';
+import { nearest } from '../text/spelling';
+import { quote } from '../text/wording';
 import { cached } from './cache';
 import { toWall } from './clock';
-import { nearest, quote } from './wording';
 
 /** Intl still lists these zones under names that IANA has retired. */
 const RENAMED = new Map([

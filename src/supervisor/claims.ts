@@ -1,8 +1,8 @@
 import { appendFileSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { open, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { createExclusively, readIfThere } from '../host/files';
 import { bootId, isAlive, processIdentity } from '../host/process';
-import { createExclusively, readIfThere } from './files';
 import type { JobResult } from './protocol';
 
 // A state folder holds `claim` (the owner, the boot and, once it is released, the start, a line each) and `result.json`.

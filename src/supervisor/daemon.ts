@@ -1,14 +1,15 @@
 import { closeSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { readIfThere } from './files';
+import { readIfThere } from '../host/files';
+import { MINUTE } from '../protocol/duration';
 import { type Caller, Host } from './host';
 import { lockFolder } from './lock';
 import { type Call, converse, type FromSupervisor, type FromWorker, SOCKET_NAME, WIRE_VERSION } from './wire';
 
 const FIRST_WORKER_MS = 10_000;
 /** How long the slots of runs that are between stages are kept for a worker that may come back. */
-const REMEMBER_MS = 10 * 60_000;
+const REMEMBER_MS = 10 * MINUTE;
 
 async function answer(host: Host, message: Call, caller: Caller, signal: AbortSignal): Promise<unknown> {
   switch (message.call) {

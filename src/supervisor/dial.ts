@@ -5,8 +5,8 @@ import { connect, type Socket } from 'node:net';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { errorCode, readIfThere } from '../host/files';
 import { packageFile } from '../host/package';
-import { errorCode, readIfThere } from './files';
 import { SOCKET_NAME } from './wire';
 
 const LONGEST_SOCKET_PATH = 100;

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDiskFull } from '../host/files';
 import { Sandboxes } from '../sandbox/sandbox';
 import type { SandboxTools } from '../sandbox/tools';
 import { alarm } from './alarm';
 import { readStoredJob, removeClaim, saveResult } from './claims';
 import type { Enclosure } from './enclosure';
-import { isDiskFull } from './files';
 import { Ledger } from './ledger';
 import { LiveJob } from './live-job';
 import { PipeSupply } from './pipes';

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { readIfThere } from '../host/files';
+import { DAY } from '../protocol/duration';
 import { readStoredJob } from './claims';
-import { readIfThere } from './files';
 
 /** For runs whose slots nobody came back to release. */
-const KEEP_MS = 90 * 24 * 3_600_000;
+const KEEP_MS = 90 * DAY;
 
 /** Which jobs were sent under a run's slot, so that a later supervisor can still say whether the run has started. */
 export class Ledger {

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
+import { isDiskFull } from '../host/files';
 import { alarm } from './alarm';
 import { claim, markStarted, removeClaim } from './claims';
 import { type Enclosure, Refusal } from './enclosure';
-import { isDiskFull } from './files';
 import { behindGate, GatedProcess } from './gate';
 import { maskText } from './masker';
 import type { PipeSupply } from './pipes';

@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { createExclusively, errorCode, readIfThere } from '../host/files';
 import { isAlive, processIdentity } from '../host/process';
-import { createExclusively, errorCode, readIfThere } from './files';
 
 /**
  * Makes this process the folder's only supervisor, or says that another is. A dead owner's lock is not removed to

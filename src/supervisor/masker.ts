@@ -1,3 +1,5 @@
+import { unicodeEscape } from '../text/wording';
+
 const MASK = Buffer.from('***');
 const NOTHING = Buffer.alloc(0);
 /** A shorter piece or encoding of a secret would also match innocent text. */
@@ -27,10 +29,7 @@ function formsOf(secret: string): string[] {
   const inQuery = new URLSearchParams({ v: value }).toString().slice(2);
   const inUrl = encodeURIComponent(Buffer.from(value).toString());
   const strictlyInUrl = inUrl.replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
-  const asciiJson = jsonEscaped(value).replace(
-    /[\u0080-\uffff]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  const asciiJson = jsonEscaped(value).replace(/[\u0080-\uffff]/g, unicodeEscape);
   const parts = [...value.split('\n').map((line) => line.trim()), ...base64Forms(value), ...base64Forms(secret)];
   return [
     ...[value, value.replace(/\r?\n/g, '\r\n'), jsonEscaped(value), asciiJson, inQuery, inUrl, strictlyInUrl],
@@ -57,6 +56,11 @@ export class Masker {
 
   end(): Buffer {
     return this.emit(this.held, this.held.length);
+  }
+
+  /** Masks a stream that is one piece. The masker can then be used again. */
+  whole(bytes: Buffer): Buffer {
+    return Buffer.concat([this.write(bytes), this.end()]);
   }
 
   private undecidedFrom(data: Buffer): number {
@@ -92,6 +96,5 @@ export class Masker {
 }
 
 export function maskText(text: string, secrets: string[]): string {
-  const masker = new Masker(secrets);
-  return Buffer.concat([masker.write(Buffer.from(text)), masker.end()]).toString();
+  return new Masker(secrets).whole(Buffer.from(text)).toString();
 }

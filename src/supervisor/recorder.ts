@@ -1,8 +1,8 @@
 import { rmSync, statSync } from 'node:fs';
 import { createAgentReader } from '../agents/readers';
 import type { AgentReader, AgentReport } from '../agents/types';
+import { isDiskFull } from '../host/files';
 import { CappedFile, characterEdge, Tail } from './capped-file';
-import { isDiskFull } from './files';
 import { LineSplitter } from './lines';
 import { jsonEscaped, Masker, maskText } from './masker';
 import type { Job, JobExit } from './protocol';

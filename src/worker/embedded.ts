@@ -6,9 +6,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DEFAULT_NAMESPACE, embeddedAddress, runningServer, type ServerAddress, serverFile } from '../host/address';
 import { type Home, writePrivate } from '../host/home';
 import { requireFreePort } from '../host/ports';
-import { processIdentity } from '../host/process';
+import { isAlive, processIdentity, signalProcess } from '../host/process';
 import { SECOND } from '../protocol/duration';
-import { ATTRIBUTES } from '../protocol/names';
+import { ATTRIBUTES, cliType } from '../protocol/names';
 import { refusal } from '../protocol/problems';
 import { temporalProgram } from './temporal-program';
 
@@ -31,19 +31,18 @@ export interface Embedded {
 }
 
 async function endProcess(pid: number, identity: string): Promise<void> {
-  const isAlive = (): boolean => processIdentity(pid) === identity;
-  if (isAlive()) process.kill(pid, 'SIGTERM');
+  if (isAlive(identity)) signalProcess(pid, 'SIGTERM');
   // The server drains for long when polls are open, and SQLite loses nothing to a kill.
-  for (const giveUpAt = Date.now() + 2 * SECOND; isAlive() && Date.now() < giveUpAt;) await sleep(20);
-  if (isAlive()) process.kill(pid, 'SIGKILL');
-  while (isAlive()) await sleep(20);
+  for (const giveUpAt = Date.now() + 2 * SECOND; isAlive(identity) && Date.now() < giveUpAt;) await sleep(20);
+  if (isAlive(identity)) signalProcess(pid, 'SIGKILL');
+  while (isAlive(identity)) await sleep(20);
 }
 
 /** Refuses a home that is in use, and ends a server that outlived a `matins up` that was killed. */
 export async function reclaimHome(home: Home): Promise<void> {
   const left = runningServer(home);
   if (!left) return;
-  if (processIdentity(left.owner.pid) === left.owner.identity) {
+  if (isAlive(left.owner.identity)) {
     throw refusal('already_exists', `\`matins up\` is already running for ${home.root} (process ${left.owner.pid}).`);
   }
   await endProcess(left.pid, left.identity);
@@ -96,10 +95,7 @@ async function launch(options: EmbeddedOptions): Promise<Embedded | Error> {
     ['server', 'start-dev', '--ip', '127.0.0.1', '--port', port, '--ui-port', uiPort, '--log-level', 'error'],
     ['--db-filename', home.path('temporal', 'state.db'), '--namespace', DEFAULT_NAMESPACE],
     ['--sqlite-pragma', 'journal_mode=WAL'],
-    Object.values(ATTRIBUTES).flatMap(({ name, type }) => [
-      '--search-attribute',
-      `${name}=${type === 'KEYWORD' ? 'Keyword' : 'Datetime'}`,
-    ]),
+    Object.values(ATTRIBUTES).flatMap(({ name, type }) => ['--search-attribute', `${name}=${cliType(type)}`]),
     settings.flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${JSON.stringify(value)}`]),
   ];
   // In a group of its own, so that Ctrl-C stops the worker before the server that it talks to.

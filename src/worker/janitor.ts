@@ -1,15 +1,16 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { announce } from '../../activities/brakes';
-import { pruneMirrors } from '../../activities/git/mirror';
+import { pruneMirrors } from '../../activities/git/prune';
 import { mirrorsFolder } from '../../activities/recipe';
 import type { Site } from '../../activities/site';
 import { closeWorkspace, DISCARDED, listWorkspaces, removeFolder } from '../../activities/workspace';
 import { describe } from '../client/context';
 import { perform } from '../client/operations';
 import { mapPooled } from '../client/pool';
-import { HOUR, MINUTE, SECOND } from '../protocol/duration';
+import { namesIn } from '../host/files';
+import { DAY, HOUR, MINUTE, SECOND } from '../protocol/duration';
 import { CONTROL_ID } from '../protocol/names';
 import { RUN_MESSAGES } from '../protocol/run';
 
@@ -39,11 +40,11 @@ async function prune(site: Site): Promise<void> {
   const { home, settings } = site;
   const workspaces = listWorkspaces(home);
   const inUse = new Set(workspaces.flatMap(({ runId }) => [home.kept(runId), home.work(runId)]));
-  for (const root of ['runs', 'cache', 'work'].map((name) => home.path(name)).filter((folder) => existsSync(folder))) {
-    for (const name of readdirSync(root)) {
+  for (const root of ['runs', 'cache', 'work'].map((name) => home.path(name))) {
+    for (const name of namesIn(root)) {
       const folder = join(root, name);
       const ageMs = Date.now() - (statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
-      const keptForMs = root === home.path('runs') ? settings.keepLogs : Math.max(settings.keepLogs, 24 * HOUR);
+      const keptForMs = root === home.path('runs') ? settings.keepLogs : Math.max(settings.keepLogs, DAY);
       if (name.startsWith(DISCARDED) || (ageMs > keptForMs && !inUse.has(folder))) await removeFolder(folder);
     }
   }

@@ -1,6 +1,8 @@
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { namesIn } from '../host/files';
 import { cacheFolder, ensureProgram } from '../host/programs';
+import { DAY } from '../protocol/duration';
 import { refusal } from '../protocol/problems';
 
 const VERSION = 'v1.7.0';
@@ -15,7 +17,7 @@ async function download(folder: string): Promise<void> {
       type: 'cached-download',
       downloadDir: folder,
       version: VERSION,
-      ttl: 24 * 60 * 60 * 1000,
+      ttl: DAY,
       sdkName: 'sdk-typescript',
       sdkVersion: '1.28.0',
     },
@@ -36,7 +38,7 @@ async function download(folder: string): Promise<void> {
 export async function temporalProgram(report: (progress: string) => void): Promise<string> {
   const folder = join(cacheFolder(), `temporal-download-${VERSION}`);
   const downloaded = (): string | undefined => {
-    const name = existsSync(folder) ? readdirSync(folder).find((file) => !file.endsWith('.downloading')) : undefined;
+    const name = namesIn(folder).find((file) => !file.endsWith('.downloading'));
     return name && join(folder, name);
   };
   const found = (await ensureProgram('temporal', report)) ?? downloaded();

@@ -1,8 +1,9 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { captureChange, type Contained } from '../../activities/git/change';
+import { captureChange } from '../../activities/git/change';
 import { checkOut } from '../../activities/git/checkout';
 import { updateMirror } from '../../activities/git/mirror';
+import type { Contained } from '../../activities/git/snapshot';
 import { tempFolder } from '../support/folders';
 
 const env = { PATH: process.env.PATH };

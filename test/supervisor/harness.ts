@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { readIfThere } from '../../src/host/files';
 import { probeSandbox } from '../../src/sandbox/probe';
 import { connectSupervisor } from '../../src/supervisor/client';
-import { readIfThere } from '../../src/supervisor/files';
 import type { Job, JobExit, Supervisor } from '../../src/supervisor/protocol';
 import { tempFolder } from '../support/folders';
 

@@ -1,7 +1,8 @@
 import { type Checkout, granteeOf, keyholderOf } from '../../src/protocol/host';
 import type { Change, PublishRequest } from '../../src/protocol/publish';
+import { durationOf } from '../../src/protocol/run';
 import { costOf } from '../../src/rules/budget';
-import type { Verdict } from '../../src/rules/stages';
+import { inOrderOfEnding, type Verdict } from '../../src/rules/stages';
 import { causeOf } from '../shared';
 import { type Admitted, CANCELLED } from './execution';
 
@@ -46,7 +47,6 @@ function publishRequest(
   treesChecked: Map<string, string | undefined>,
 ): PublishRequest {
   const { stages } = run.record;
-  const byEnd = [...stages].sort((one, other) => ((one.finishedAt ?? '') < (other.finishedAt ?? '') ? -1 : 1));
   return {
     automation: definition.id,
     name: definition.schedule.name,
@@ -56,13 +56,16 @@ function publishRequest(
     commit: checkout.commit,
     change,
     options: definition.schedule.publish ?? {},
-    answer: byEnd.flatMap(({ answer }) => answer || []).join('\n\n') || null,
+    answer:
+      inOrderOfEnding(stages)
+        .flatMap(({ answer }) => answer || [])
+        .join('\n\n') || null,
     costUsd: costOf(stages),
-    stages: stages.map(({ name, agent, status, startedAt, finishedAt }) => ({
-      name,
-      kind: agent ? 'agent' : 'cmd',
-      status,
-      durationMs: startedAt && finishedAt ? Date.parse(finishedAt) - Date.parse(startedAt) : null,
+    stages: stages.map((stage) => ({
+      name: stage.name,
+      kind: stage.agent ? 'agent' : 'cmd',
+      status: stage.status,
+      durationMs: durationOf(stage),
     })),
     checkedBy: stages
       .filter(({ name, agent }) => !agent && treesChecked.get(name) === change.tree)

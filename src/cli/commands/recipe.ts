@@ -10,9 +10,10 @@ import { recipeJsonSchema } from '../../recipe/json-schema';
 import { readRecipe, type Recipe } from '../../recipe/read';
 import { starterRecipe } from '../../recipe/starter';
 import { describeTiming } from '../../schedule/describe';
+import { plural } from '../../text/wording';
 import { asApplied, readRecipeFile } from '../recipe-file';
 import { note, type Reply, warn } from '../terminal/output';
-import { align, indent, paint, plural } from '../terminal/text';
+import { align, indent, paint } from '../terminal/text';
 import { machineZone } from '../zone';
 
 type Use = 'repo' | 'apply';

@@ -1,4 +1,5 @@
 import { describeProblem, type Problem } from '../../protocol/problems';
+import { unicodeEscape } from '../../text/wording';
 import { dim, type Lines, paint, render, type Text, UNPRINTABLE } from './text';
 
 /** What a command answers: `data` with --json, and otherwise `lines`. */
@@ -31,8 +32,7 @@ export function print(lines: Lines, stream: Stream = process.stdout): void {
 }
 
 export function toJson(data: unknown, spaces?: number): string {
-  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${JSON.stringify(data, null, spaces).replace(UNPRINTABLE, escape)}\n`;
+  return `${JSON.stringify(data, null, spaces).replace(UNPRINTABLE, unicodeEscape)}\n`;
 }
 
 export function printReply({ data, lines }: Reply, { json }: Format): void {

@@ -75,5 +75,3 @@ export const quote = (text: string): Text[] =>
     .trimEnd()
     .split('\n')
     .map((line) => [dim('  │ '), line]);
-
-export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,6 +1,7 @@
 import type { RunRecord, StageRecord } from '../../model/record';
 import { formatDuration } from '../../protocol/duration';
-import { bold, dim, facts, type Lines, plural, quote, table, type Text } from '../terminal/text';
+import { plural } from '../../text/wording';
+import { bold, dim, facts, type Lines, quote, table, type Text } from '../terminal/text';
 import { elapsed, fullTime, localTime, NONE, outcome, shortCommit, usd } from '../terminal/values';
 
 const TAIL_LINES = 15;

@@ -2,7 +2,7 @@ import type { Automation } from '../../../model/automation';
 import { readRecipeFile } from '../../recipe-file';
 import type { Reply } from '../../terminal/output';
 import { warn } from '../../terminal/output';
-import { align } from '../../terminal/text';
+import { align, type Text } from '../../terminal/text';
 import { automationLines, automationTable, changeLines, goingLines, nextFiring } from '../../views/automation';
 import { recordLines } from '../../views/record';
 import { connected } from './connected';
@@ -42,7 +42,7 @@ export const pause = connected('Pausing', async (matins, { id }: Target): Promis
 
 export const resume = connected('Resuming', async (matins, { id }: Target): Promise<Reply> => {
   const data = await matins.automations.resume(id);
-  const row = (automation: Automation) => [`Resumed ${automation.id}.`, ['Next: ', nextFiring(automation)]];
+  const row = (automation: Automation): Text[] => [`Resumed ${automation.id}.`, ['Next: ', nextFiring(automation)]];
   return { data, lines: align(data.automations.map(row)) };
 });
 

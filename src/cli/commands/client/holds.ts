@@ -1,6 +1,6 @@
 import { describeHold, describeTarget, type HoldTarget } from '../../../protocol/control';
+import { plural } from '../../../text/wording';
 import { type Reply, warn } from '../../terminal/output';
-import { plural } from '../../terminal/text';
 import { goingLines } from '../../views/automation';
 import { connected } from './connected';
 

@@ -1,7 +1,8 @@
 import type { Digest } from '../../../model/insight';
 import { describeHold } from '../../../protocol/control';
+import { plural } from '../../../text/wording';
 import type { Reply } from '../../terminal/output';
-import { align, bold, dim, facts, indent, paint, plural, quote, table } from '../../terminal/text';
+import { align, bold, dim, facts, indent, paint, quote, table } from '../../terminal/text';
 import { fullTime, localTime, relativeTime, totalCost } from '../../terminal/values';
 import { scoreLines, scoreTable } from '../../views/scores';
 import { connected } from './connected';

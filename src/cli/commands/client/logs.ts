@@ -1,5 +1,5 @@
 import { type Format, note, type Reply, toJson, warn, write, writeText } from '../../terminal/output';
-import { bold, dim, paint, type Style } from '../../terminal/text';
+import { bold, dim, paint, type Style, type Text } from '../../terminal/text';
 import { connected } from './connected';
 
 interface LogOptions extends Format {
@@ -57,8 +57,11 @@ export const diff = connected(
     } else if (json || process.stdout.isTTY) {
       const patch = bytes.toString();
       const lines = json ? [] : patch.replace(/\n$/, '').split(/\r?\n/);
-      const painted = (line: string, style = PATCH_STYLES[line.charAt(0)]) => (style ? paint(style, line) : line);
-      return { data: { patch }, lines: lines.map((line) => painted(line)) };
+      const painted = (line: string): Text => {
+        const style = PATCH_STYLES[line.charAt(0)];
+        return style ? paint(style, line) : line;
+      };
+      return { data: { patch }, lines: lines.map(painted) };
     } else {
       await write(bytes);
     }

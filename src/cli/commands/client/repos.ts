@@ -1,6 +1,7 @@
 import type { Repo } from '../../../model/fleet';
+import { plural } from '../../../text/wording';
 import { problemLines, type Reply } from '../../terminal/output';
-import { indent, type Lines, paint, plural, table } from '../../terminal/text';
+import { indent, type Lines, paint, table } from '../../terminal/text';
 import { NONE, relativeTime, shortCommit } from '../../terminal/values';
 import { automationTable } from '../../views/automation';
 import type { Matins } from '../../../client/matins';

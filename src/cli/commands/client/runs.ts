@@ -45,7 +45,7 @@ export const run = connected(undefined, async (matins, input: RunOptions & { id:
   if (!isGlob(id))
     return answerOne(matins, await withProgress('Starting', matins.automations.trigger(id, options)), input);
   const answer = await withProgress('Starting', matins.call('automations.triggerMatching', { id, ...options }));
-  return answerMany(matins, answer.runs, answer.errors as Problem[], input);
+  return answerMany(matins, answer.runs, answer.errors, input);
 });
 
 export const rerun = connected(undefined, async (matins, input: RunOptions & { run: string }) => {

@@ -1,7 +1,8 @@
 import { examine } from '../../../doctor/examine';
 import type { Check } from '../../../doctor/check';
+import { plural } from '../../../text/wording';
 import { note, type Reply, withProgress } from '../../terminal/output';
-import { align, bold, paint, plural, type Style, type Text } from '../../terminal/text';
+import { align, bold, paint, type Style, type Text } from '../../terminal/text';
 
 const STYLES: Record<Check['status'], Style> = { ok: 'green', unused: 'dim', warning: 'yellow', problem: 'red' };
 

@@ -2,12 +2,13 @@ import { relative } from 'node:path';
 import type { Matins } from '../../../client/matins';
 import { packageFile } from '../../../host/package';
 import { findOnPath } from '../../../host/programs';
+import { shellQuote } from '../../../text/wording';
 import { readRecipeFile } from '../../recipe-file';
 import { type Format, print, toJson, warn, withProgress, write } from '../../terminal/output';
 import { align, bold, dim, indent, type Lines, quote } from '../../terminal/text';
 import { recordLines } from '../../views/record';
 
-const shellWord = (word: string): string => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const shellWord = (word: string): string => (/^[\w./-]+$/.test(word) ? word : shellQuote(word));
 
 function agentSteps(): Lines {
   // npm puts folders on PATH that the user's own shell does not have.

@@ -1,4 +1,4 @@
-import { linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, linkSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 
 export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException).code;
@@ -19,6 +19,8 @@ export function readIfThere(file: string): string | undefined {
     throw error;
   }
 }
+
+export const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
 
 /** Makes a file with its whole content in one step. Throws EEXIST if somebody else was first. */
 export function createExclusively(file: string, content: string): void {
