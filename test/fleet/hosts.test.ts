@@ -31,11 +31,11 @@ function scheduleOf(n: number, repo: string) {
 }
 
 /** On a loaded machine an instant can pass before its automation exists, and then it is no firing. */
-async function firingOf({ id, at, nextRun }: Automation, seconds = 6): Promise<string> {
+async function firingOf({ id, name, repo, stages, at, nextRun }: Automation, seconds = 6): Promise<string> {
   const { automations, context } = stack.matins;
   const dueAt = Date.parse(at!);
   if (nextRun || (await readAutomation(context, id))!.standing.firesAfter < dueAt) return firingId(id, dueAt);
-  return firingOf(await automations.update(id, { at: soon(seconds) }), 2 * seconds);
+  return firingOf(await automations.create({ name: `re-${name}`, repo, stages, at: soon(seconds) }), 2 * seconds);
 }
 
 /** In waves, so that firings come before, during and after the death. Gives the ids of the runs to come. */
@@ -67,10 +67,11 @@ test(
       );
 
     const placed = (id: string) => until(async () => (await matins.runs.get(id)).host).then(() => matins.runs.get(id));
+    const ended = (id: string) => until(() => matins.runs.wait(id), `${id} to end`, PATIENCE_MS);
 
     const scheduling = scheduleAll(remote.url);
     scheduling.catch(() => undefined);
-    const [held, failed] = await Promise.all([runsOf('holds', placed), runsOf('fails', matins.runs.wait)]);
+    const [held, failed] = await Promise.all([runsOf('holds', placed), runsOf('fails', ended)]);
     const victim = hosts.find((host) => [held, failed].every((runs) => runs.some((run) => run.host === host)))!;
     const dying = stack.workers[hosts.indexOf(victim)];
     await dying.kill();
@@ -81,7 +82,7 @@ test(
 
     // Spares the test the minute that a stage's heartbeat takes to lapse.
     await reattachRuns({ home: new Home(dying.home), temporal } as Site);
-    for (const id of await scheduling) await until(() => matins.runs.wait(id), `${id} to end`, PATIENCE_MS);
+    for (const id of await scheduling) await ended(id);
     const records = await until(async () => {
       const all = await matins.runs.list({ limit: 2 * FIRINGS });
       return all.length >= FIRINGS && !all.some(isOpen) && all;
@@ -107,12 +108,12 @@ test(
       const survivors = records.filter(({ host }) => host !== victim);
       for (const host of hosts.filter((each) => each !== victim)) {
         const record = survivors.find((each) => each.host === host)!;
-        expect(await reader.runs.logs(record.id)).toBe(`said by ${numberOf(record)}\n`);
+        expect(await until(() => reader.runs.logs(record.id))).toBe(`said by ${numberOf(record)}\n`);
       }
       const edits = survivors.filter((record) => kindOf(numberOf(record)) === 'edits');
       expect(edits).not.toEqual([]);
       await mapPooled(edits, async (record) =>
-        expect(await reader.runs.diff(record.id)).toContain(`\n+${numberOf(record)}\n`),
+        expect(await until(() => reader.runs.diff(record.id))).toContain(`\n+${numberOf(record)}\n`),
       );
       expect(await fromTheDead).toMatchObject({
         chunks: [{ stage: 'only', text: expect.stringContaining(`said by ${numberOf(failedThere)}`) }],
