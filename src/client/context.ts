@@ -173,6 +173,15 @@ export async function requireWorker(context: Context): Promise<void> {
   if (!(await workerAnswers(context))) throw refusal('unavailable', NO_WORKER);
 }
 
+/** For whoever waits on a run: call it after each quiet spell. A worker may be restarting, so one silence is not the end. */
+export function workerWatch(context: Context, runId: string): () => Promise<void> {
+  let silences = 0;
+  return async () => {
+    silences = (await workerAnswers(context)) ? 0 : silences + 1;
+    if (silences >= 2) throw refusal('unavailable', `${NO_WORKER} ${runId} goes on when one does.`);
+  };
+}
+
 /** Sends an update and waits for its answer. Call `requireWorker` first, so that none is left hanging. */
 export async function update<T>(
   context: Context,

@@ -2,10 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Automation } from '../model/automation';
 import type { RunRecord } from '../model/record';
 import type { ScheduleInput } from '../recipe/schema';
-import type { Context } from './context';
+import { type Context, explain, workerWatch } from './context';
 import { MAX_PAGE } from './operation';
 import { type InputOf, type OperationName, type OutputOf, perform } from './operations';
 import type { LogPage } from './operations/artifacts';
+
+/** How long a followed log may be quiet before the workers are asked whether they live. */
+const QUIET_MS = 3000;
 
 type Options<Name extends OperationName, Given extends string = 'id'> = Omit<InputOf<Name>, Given>;
 type Result<Name extends OperationName> = Promise<OutputOf<Name>>;
@@ -104,12 +107,17 @@ export class Matins {
     id: string,
     { follow, ...options }: { stage?: string; tailBytes?: number; follow?: boolean },
   ): AsyncGenerator<LogPage> {
-    for (let cursor: string | undefined, idleMs = 0; ;) {
+    const checkWorker = workerWatch(this.context, id);
+    for (let cursor: string | undefined, idleMs = 0, heardAt = Date.now(); ;) {
       const page = await this.call('runs.logs', { ...options, id, cursor });
       yield page;
       if (page.done || (!follow && !page.more)) return;
       cursor = page.cursor;
       idleMs = page.chunks.length > 0 ? 100 : Math.min(idleMs + 100, 1000);
+      const quiet = !page.chunks.some(({ text }) => text);
+      const overdue = quiet && Date.now() - heardAt > QUIET_MS;
+      if (overdue) await checkWorker().catch((error: unknown) => Promise.reject(explain(this.context, error)));
+      if (overdue || !quiet) heardAt = Date.now();
       if (!page.more) await sleep(idleMs);
     }
   }

@@ -188,8 +188,14 @@ test('doctor names what would stop each automation, with the fix', async () => {
   ]);
 });
 
-test('status exits 1 once the worker is gone', async () => {
+test('status and a followed log exit 1 once the worker is gone', async () => {
   expect(await stack.cli(['status'])).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Healthy/) });
+  await create(shell('orphan', 'echo begun; sleep 60'));
+  const { id } = await stack.matins.automations.trigger('orphan');
+  const follower = launch(['logs', id, '--follow'], stack.env);
+  await follower.says(/begun/);
   await stack.worker.kill();
   expect(await json('status')).toMatchObject({ code: 1, body: { healthy: false } });
+  expect(await follower.exited).toBe(1);
+  expect(follower.output()).toMatch('No worker answers');
 });

@@ -19,6 +19,7 @@ import {
   update,
   within,
   workerAnswers,
+  workerWatch,
 } from '../context';
 import { automationId, automationPattern, operation, type Page, pageOf, paging, runId, text } from '../operation';
 import { mapPooled } from '../pool';
@@ -151,12 +152,12 @@ export const waitForRun = operation({
   input: z.strictObject({ id: runId }),
   output: recordSchema,
   async handler(context, { id }) {
-    // A worker may be restarting, so one silence is not the end.
-    for (let silences = 0; silences < 2; silences = (await workerAnswers(context)) ? 0 : silences + 1) {
+    const checkWorker = workerWatch(context, id);
+    for (;;) {
       const record = await awaitEnd(context, id, 10 * SECOND);
       if (!isOpen(record)) return awaitEndListed(context, record);
+      await checkWorker();
     }
-    throw refusal('unavailable', `${NO_WORKER} ${id} goes on when one does.`);
   },
 });
 
