@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { connect } from 'node:net';
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DEFAULT_NAMESPACE, embeddedAddress, runningServer, type ServerAddress, serverFile } from '../host/address';
 import { type Home, writePrivate } from '../host/home';
@@ -93,13 +94,15 @@ async function launch(options: EmbeddedOptions): Promise<Embedded | Error> {
   const settings = Object.entries({ ...SERVER_SETTINGS, ...options.settings });
   const args = [
     ['server', 'start-dev', '--ip', '127.0.0.1', '--port', port, '--ui-port', uiPort, '--log-level', 'error'],
-    ['--db-filename', home.path('temporal', 'state.db'), '--namespace', DEFAULT_NAMESPACE],
+    // Relative, since the name goes into a URI unescaped, where a # or ? in a folder's name would cut it short.
+    ['--db-filename', 'state.db', '--namespace', DEFAULT_NAMESPACE],
     ['--sqlite-pragma', 'journal_mode=WAL'],
     Object.values(ATTRIBUTES).flatMap(({ name, type }) => ['--search-attribute', `${name}=${cliType(type)}`]),
     settings.flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${JSON.stringify(value)}`]),
   ];
   // In a group of its own, so that Ctrl-C stops the worker before the server that it talks to.
-  const child = spawn(program, args.flat().map(String), {
+  const child = spawn(resolve(program), args.flat().map(String), {
+    cwd: home.path('temporal'),
     stdio: ['ignore', log, log],
     detached: true,
     env: { HOME: home.path('temporal') },

@@ -6,10 +6,11 @@ import { choosePorts } from '../../src/cli/commands/up/ports';
 import { runningServer } from '../../src/host/address';
 import { Home } from '../../src/host/home';
 import { reclaimHome } from '../../src/worker/embedded';
+import { tempFolder } from '../support/folders';
 import { cleanEnv, runCli } from '../support/stack';
 import { launch, recipeFile, shell } from './helpers';
 
-const env = cleanEnv();
+const env = { ...cleanEnv(), MATINS_HOME: join(tempFolder(), 'C# état? 100%25') };
 const home = new Home(env.MATINS_HOME);
 const ANY_PORTS = ['--temporal-port', '0', '--ui-port', '0', '--port', '0'];
 const launched: ReturnType<typeof launch>[] = [];
@@ -62,6 +63,7 @@ describe('one home, started three times', () => {
     await up.says(/To add an agent/);
     expect(up.output().match(/^.*ready.*$/m)![0]).toMatch(/^Matins is ready/);
     expect(up.output()).toMatch(/hello-matins@\S+ +succeeded[^]*The stage before said: Good morning/);
+    expect(existsSync(home.path('temporal', 'state.db'))).toBe(true);
     const links = up
       .output()
       .match(/http:\S+/g)!
