@@ -3,7 +3,8 @@ import { WorkflowFailedError } from '@temporalio/client';
 import type { HostCalls } from '../../workflows/host-call';
 import { SECOND } from '../protocol/duration';
 import { QUEUES } from '../protocol/names';
-import { type Context, grpcCode, GRPC, within } from './context';
+import { type Context, within } from './context';
+import { GRPC, grpcCode } from './errors';
 
 /** Runs one of a host's activities there. Undefined when no worker on that host answers. */
 export async function callHost<Name extends keyof HostCalls>(

@@ -2,10 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Automation } from '../model/automation';
 import type { RunRecord } from '../model/record';
 import type { ScheduleInput } from '../recipe/schema';
-import { type Context, explain, workerWatch } from './context';
+import { type Context } from './context';
+import { explain } from './errors';
 import { MAX_PAGE } from './operation';
 import { type InputOf, type OperationName, type OutputOf, perform } from './operations';
 import type { LogPage } from './operations/artifacts';
+import { workerWatch } from './workers';
 
 /** How long a followed log may be quiet before the workers are asked whether they live. */
 const QUIET_MS = 3000;

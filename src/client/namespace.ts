@@ -3,13 +3,15 @@ import { msToTs } from '@temporalio/common';
 import { ATTRIBUTES, cliType } from '../protocol/names';
 import { DAY, MINUTE, SECOND } from '../protocol/duration';
 import type { Problem } from '../protocol/problems';
-import { type Context, explain, GRPC, grpcCode, within } from './context';
+import { type Context, within } from './context';
+import { explain, GRPC, grpcCode, isDenied } from './errors';
 import { awaitListed, count } from './visibility';
 
 /** Records live only as long as the namespace keeps closed workflows. */
 export const RETENTION_DAYS = 90;
+const RETENTION = msToTs(RETENTION_DAYS * DAY);
 
-const INDEX_TYPES: Record<string, number> = { KEYWORD: 2, DATETIME: 6 };
+const INDEX_TYPES = { KEYWORD: 2, DATETIME: 6 };
 
 const call = <T>(context: Context, request: () => Promise<T>): Promise<T> => within(context, 30 * SECOND, request);
 
@@ -44,6 +46,62 @@ export async function inspectNamespace(
   }
 }
 
+/** One change to a namespace. */
+interface Step {
+  what: string;
+  /** The same change as a command, for when this client may not make it. */
+  byHand: string;
+  request: () => Promise<unknown>;
+}
+
+const creation = ({ temporal, server: { namespace } }: Context): Step => ({
+  what: `create the namespace "${namespace}"`,
+  byHand: `temporal operator namespace create -n ${namespace} --retention ${RETENTION_DAYS}d`,
+  request: () => temporal.workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: RETENTION }),
+});
+
+export const retentionCommand = (namespace: string): string =>
+  `temporal operator namespace update -n ${namespace} --retention ${RETENTION_DAYS}d`;
+
+const longerRetention = ({ temporal, server: { namespace } }: Context): Step => ({
+  what: `keep records for ${RETENTION_DAYS} days`,
+  byHand: retentionCommand(namespace),
+  request: () =>
+    temporal.workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl: RETENTION } }),
+});
+
+function newAttributes({ temporal, server: { namespace } }: Context, names: string[]): Step {
+  const keys = Object.values(ATTRIBUTES).filter(({ name }) => names.includes(name));
+  const flags = keys.map(({ name, type }) => `--name ${name} --type ${cliType(type)}`).join(' ');
+  // Temporal Cloud serves the operator's calls to nobody, and has a tool of its own for this.
+  const cloudFlags = keys.map(({ name, type }) => `--search-attribute ${name}=${cliType(type)}`).join(' ');
+  const searchAttributes = Object.fromEntries(keys.map(({ name, type }) => [name, INDEX_TYPES[type]]));
+  return {
+    what: 'add the search attributes',
+    byHand: [
+      `temporal operator search-attribute create -n ${namespace} ${flags}`,
+      `or, on Temporal Cloud: tcld namespace search-attributes add --namespace ${namespace} ${cloudFlags}`,
+    ].join('\n'),
+    request: () =>
+      (temporal.connection as Connection).operatorService.addSearchAttributes({ namespace, searchAttributes }),
+  };
+}
+
+function problemWith({ what, byHand }: Step, error: unknown): Problem {
+  const denied = isDenied(error);
+  const cause = denied ? 'This client lacks the right to' : `The server would not (${(error as Error).message})`;
+  return {
+    code: denied ? 'unauthorized' : 'unavailable',
+    message: `${cause} ${what}. Ask an administrator to run: ${byHand}`,
+  };
+}
+
+const takesQueries = (context: Context): Promise<boolean> =>
+  count(context, []).then(
+    () => true,
+    () => false,
+  );
+
 /**
  * Creates the namespace and Matins's search attributes where they are missing. Safe to repeat.
  * The retention of a namespace that someone else made is theirs, so it is left as it is.
@@ -51,74 +109,34 @@ export async function inspectNamespace(
 export async function setUpNamespace(
   context: Context,
 ): Promise<{ done: string[]; retentionDays: number; problems: Problem[] }> {
-  const { namespace } = context.server;
-  const { workflowService, connection } = context.temporal;
   const done: string[] = [];
   const problems: Problem[] = [];
-  const step = async (what: string, byHand: string, request: () => Promise<unknown>): Promise<void> => {
+  const take = async (step: Step): Promise<void> => {
     try {
-      await call(context, request);
-      done.push(what);
+      await call(context, step.request);
+      done.push(step.what);
     } catch (error) {
-      if (grpcCode(error) === GRPC.exists) return;
-      const denied = grpcCode(error) === GRPC.denied || grpcCode(error) === GRPC.unauthenticated;
-      const cause = denied ? 'This client lacks the right to' : `The server would not (${(error as Error).message})`;
-      problems.push({
-        code: denied ? 'unauthorized' : 'unavailable',
-        message: `${cause} ${what}. Ask an administrator to run: ${byHand}`,
-      });
+      if (grpcCode(error) !== GRPC.exists) problems.push(problemWith(step, error));
     }
   };
-  const retention = { workflowExecutionRetentionPeriod: msToTs(RETENTION_DAYS * DAY) };
 
   let found = await inspectNamespace(context);
   if (!found) {
-    await step(
-      `create the namespace "${namespace}"`,
-      `temporal operator namespace create -n ${namespace} --retention ${RETENTION_DAYS}d`,
-      () => workflowService.registerNamespace({ namespace, ...retention }),
-    );
+    await take(creation(context));
     if (problems.length > 0) return { done, retentionDays: 0, problems };
     // Each part of the server learns of it in its own time.
-    await awaitListed(
-      () =>
-        count(context, []).then(
-          () => true,
-          () => false,
-        ),
-      MINUTE,
-    );
+    await awaitListed(() => takesQueries(context), MINUTE);
     found = await inspectNamespace(context);
   }
+
   let retentionDays = found?.retentionDays ?? 0;
   if (context.server.embedded && retentionDays < RETENTION_DAYS) {
-    await step(
-      `keep records for ${RETENTION_DAYS} days`,
-      `temporal operator namespace update -n ${namespace} --retention ${RETENTION_DAYS}d`,
-      async () => {
-        await workflowService.updateNamespace({
-          namespace,
-          config: { workflowExecutionRetentionTtl: retention.workflowExecutionRetentionPeriod },
-        });
-        retentionDays = RETENTION_DAYS;
-      },
-    );
+    await take(longerRetention(context));
+    if (problems.length === 0) retentionDays = RETENTION_DAYS;
   }
 
-  const keys = Object.values(ATTRIBUTES).filter(({ name }) => found?.missingAttributes.includes(name));
-  if (keys.length > 0) {
-    const typed = keys.map(({ name, type }) => ({ name, type: cliType(type) }));
-    const flags = typed.map(({ name, type }) => `--name ${name} --type ${type}`).join(' ');
-    // Temporal Cloud serves the operator's calls to nobody, and has a tool of its own for this.
-    const cloudFlags = typed.map(({ name, type }) => `--search-attribute ${name}=${type}`).join(' ');
-    const byHand = [
-      `temporal operator search-attribute create -n ${namespace} ${flags}`,
-      `or, on Temporal Cloud: tcld namespace search-attributes add --namespace ${namespace} ${cloudFlags}`,
-    ].join('\n');
-    const searchAttributes = Object.fromEntries(keys.map(({ name, type }) => [name, INDEX_TYPES[type] ?? 0]));
-    await step('add the search attributes', byHand, () =>
-      (connection as Connection).operatorService.addSearchAttributes({ namespace, searchAttributes }),
-    );
+  if (found && found.missingAttributes.length > 0) {
+    await take(newAttributes(context, found.missingAttributes));
     if (problems.length === 0) await awaitListed(async () => (await missingAttributes(context)).length === 0, MINUTE);
   }
   return { done, retentionDays, problems };

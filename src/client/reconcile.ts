@@ -13,8 +13,9 @@ import { SECOND } from '../protocol/duration';
 import { attributePairs, QUEUES } from '../protocol/names';
 import { MatinsError, refusal } from '../protocol/problems';
 import { awaitAutomationsListed, nextStart, readAutomation } from './automations';
-import { type Context, requireWorker, update, within } from './context';
+import { type Context, update, within } from './context';
 import { mapPooled } from './pool';
+import { requireWorker } from './workers';
 
 export interface Reconciled {
   change: 'created' | 'updated' | 'unchanged' | 'restored' | 'disabled';

@@ -1,5 +1,5 @@
 import type { Matins } from '../client/matins';
-import { inspectNamespace, RETENTION_DAYS } from '../client/namespace';
+import { inspectNamespace, retentionCommand } from '../client/namespace';
 import { connect } from '../index';
 import type { Automation } from '../model/automation';
 import type { Repo } from '../model/fleet';
@@ -28,7 +28,7 @@ async function checkWorkers(matins: Matins): Promise<Check> {
 
 function checkRetention(days: number, namespace: string): Check {
   const detail = `Records are kept for ${days} days.`;
-  const fix = `Scores cover 30. Run \`temporal operator namespace update -n ${namespace} --retention ${RETENTION_DAYS}d\`.`;
+  const fix = `Scores cover 30. Run \`${retentionCommand(namespace)}\`.`;
   return days >= 30 ? ok('retention', detail) : warning('retention', detail, fix);
 }
 

@@ -3,7 +3,7 @@ import type { Digest, Health } from '../model/insight';
 import type { RunRecord } from '../model/record';
 import { describeHold, describeTarget } from '../protocol/control';
 import { iso } from '../protocol/names';
-import { countOf, groupBy, spendOf } from './scores';
+import { countOf, groupBy, spendOf } from './totals';
 
 type Attention = Digest['attention'];
 

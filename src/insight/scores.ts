@@ -1,9 +1,9 @@
 import type { Outcome, Scores } from '../model/insight';
-import type { RunRecord } from '../model/record';
+import type { RunRecord, RunStatus } from '../model/record';
 import type { Limits } from '../protocol/definition';
 import { DAY } from '../protocol/duration';
-import { isOpen } from '../protocol/run';
-import { knownCost, sumUsd } from '../rules/budget';
+import { durationOf, isOpen } from '../protocol/run';
+import { countOf, groupBy, spendOf } from './totals';
 
 export const SCORE_WINDOW_MS = 30 * DAY;
 
@@ -12,33 +12,29 @@ const nearestRank = (sorted: number[], share: number): number => sorted[Math.cei
 const median = (sorted: number[]): number =>
   (nearestRank(sorted, 0.5) + (sorted[Math.floor(sorted.length / 2)] ?? 0)) / 2;
 
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
+function outcomeOf(record: RunRecord): Outcome {
+  const { id, trigger, status, reason, dueAt, latenessMs } = record;
+  return { id, trigger, status, reason, dueAt, latenessMs, durationMs: durationOf(record) };
 }
 
-function outcomeOf({ id, trigger, status, reason, dueAt, latenessMs, startedAt, finishedAt }: RunRecord): Outcome {
-  const durationMs = startedAt && finishedAt ? Date.parse(finishedAt) - Date.parse(startedAt) : null;
-  return { id, trigger, status, reason, dueAt, latenessMs, durationMs };
+function latenessOf(records: RunRecord[]): Scores['latenessMs'] {
+  const onSchedule = records.filter(({ trigger, status }) => trigger === 'schedule' && status !== 'skipped');
+  const sorted = ascending(onSchedule.flatMap(({ latenessMs }) => latenessMs ?? []));
+  return sorted.length > 0 ? { median: median(sorted), worst: nearestRank(sorted, 1) } : null;
 }
 
-/** How many firings or runs these records stand for. */
-export const countOf = (records: RunRecord[]): number => records.reduce((sum, { count = 1 }) => sum + count, 0);
+function durationsOf(records: RunRecord[]): Scores['durationMs'] {
+  const sorted = ascending(records.flatMap((record) => durationOf(record) ?? []));
+  return sorted.length > 0 ? { median: median(sorted), p95: nearestRank(sorted, 0.95) } : null;
+}
 
-export function spendOf(records: RunRecord[]): Pick<Scores, 'costUsd' | 'runsOfUnknownCost'> {
-  return {
-    costUsd: sumUsd(records.map((record) => record.costUsd ?? knownCost(record.stages))),
-    runsOfUnknownCost: records.filter((record) => record.costUsd === null && record.startedAt && !isOpen(record))
-      .length,
-  };
+function countsByReason(skips: RunRecord[]): Scores['skips'] {
+  const groups = groupBy(skips, ({ reason }) => String(reason));
+  return Object.fromEntries([...groups].map(([reason, group]) => [reason, countOf(group)]));
 }
 
 function pullRequestsOf(records: RunRecord[]): Scores['pullRequests'] {
+  // Oldest first, so that the newest run's finding is the one that stays.
   const states = new Map(
     records
       .toReversed()
@@ -62,33 +58,22 @@ function pullRequestsOf(records: RunRecord[]): Scores['pullRequests'] {
 /** `records` are one automation's, newest first. */
 export function score(automation: string, limits: Limits, records: RunRecord[], recentCount: number): Scores {
   const ended = records.filter((record) => !isOpen(record));
-  const byStatus = groupBy(ended, ({ status }) => status);
-  const [succeeded = [], failed = [], cancelled = [], skipped = []] = [
-    'succeeded',
-    'failed',
-    'cancelled',
-    'skipped',
-  ].map((status) => byStatus.get(status));
+  const withStatus = (wanted: RunStatus): RunRecord[] => ended.filter(({ status }) => status === wanted);
+  const succeeded = withStatus('succeeded');
+  const failed = withStatus('failed');
   const finished = [...succeeded, ...failed];
-  const onSchedule = records.filter(({ trigger, status }) => trigger === 'schedule' && status !== 'skipped');
-  const lateness = ascending(onSchedule.flatMap(({ latenessMs }) => latenessMs ?? []));
-  const durations = ascending(finished.flatMap((record) => outcomeOf(record).durationMs ?? []));
-  const skips = [...groupBy(skipped, ({ reason }) => String(reason))].map(([reason, group]) => [
-    reason,
-    countOf(group),
-  ]);
   const lastRun = ended.find(({ startedAt, status }) => startedAt ?? status === 'failed');
   return {
     automation,
-    latenessMs: lateness.length > 0 ? { median: median(lateness), worst: nearestRank(lateness, 1) } : null,
+    latenessMs: latenessOf(records),
     graceMs: limits.graceMs,
     successRate: finished.length > 0 ? succeeded.length / finished.length : null,
     succeeded: succeeded.length,
     failed: failed.length,
-    cancelled: cancelled.length,
-    durationMs: durations.length > 0 ? { median: median(durations), p95: nearestRank(durations, 0.95) } : null,
+    cancelled: withStatus('cancelled').length,
+    durationMs: durationsOf(finished),
     timeoutMs: limits.timeoutMs,
-    skips: Object.fromEntries(skips) as Scores['skips'],
+    skips: countsByReason(withStatus('skipped')),
     ...spendOf(records),
     pullRequests: pullRequestsOf(records),
     lastRun: lastRun ? outcomeOf(lastRun) : null,

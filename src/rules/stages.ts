@@ -12,6 +12,8 @@ export interface StageFacts {
 
 export type Verdict = Pick<RunRecord, 'status' | 'reason' | 'message'>;
 
+export const CANCELLED: Verdict = { status: 'cancelled', reason: null, message: 'It was cancelled.' };
+
 const SKIP_MESSAGES = {
   unchanged: 'Nothing that it watches has changed since the last success.',
   no_work: 'A gate before it printed nothing.',

@@ -1,3 +1,4 @@
+import type { Brakes } from '../../activities/brakes';
 import type { Payload } from '../../src/model/record';
 import type { Definition } from '../../src/protocol/definition';
 import { SECOND } from '../../src/protocol/duration';
@@ -10,7 +11,7 @@ import { advance, pendingRecords, plannedAgents, type Verdict, verdictOf } from 
 import { causeOf, local, sleepUntil, unless } from '../shared';
 import { Budget } from './budget';
 import { conclude } from './conclude';
-import { Execution } from './execution';
+import { type Admitted, Execution } from './execution';
 import { Host, HostLost, NeverDelivered } from './host';
 import type { Queue } from './queue';
 import type { RunState } from './state';
@@ -19,6 +20,8 @@ import type { RunState } from './state';
 export class Retry {
   constructor(readonly at = 0) {}
 }
+
+type Outcome = Verdict | Retry;
 
 export const skipped = ({ reason, message }: Skip): Verdict => ({ status: 'skipped', reason, message });
 
@@ -34,15 +37,11 @@ export class Attempt {
     private readonly ticket: number,
   ) {}
 
-  async go(): Promise<Verdict | Retry> {
+  async go(): Promise<Outcome> {
     const { run } = this;
-    let outcome = await this.admitAndExecute();
+    let outcome = await this.prepare();
     if (run.phase === 'armed') run.phase = 'waiting';
-    if (run.phase === 'waiting') {
-      // Nothing that keeps a run from starting is final before its instant: the hold may lift, the push be mended.
-      if (run.hasLost(this.turn)) outcome = new Retry();
-      else if (run.isEarly && !(outcome instanceof Retry)) outcome = new Retry(run.startAt);
-    }
+    if (run.phase === 'waiting') outcome = this.reconsider(outcome);
     if (outcome instanceof Retry) {
       Object.assign(run.record, {
         stages: [],
@@ -59,15 +58,23 @@ export class Attempt {
     return outcome;
   }
 
+  /** Nothing that keeps a run from starting is final before its instant: the hold may lift, the push be mended. */
+  private reconsider(outcome: Outcome): Outcome {
+    const { run } = this;
+    if (run.hasLost(this.turn)) return new Retry();
+    return run.isEarly && !(outcome instanceof Retry) ? new Retry(run.startAt) : outcome;
+  }
+
   /** Why the attempt must end here, if it must. Called after every wait. */
-  private interruption(): Verdict | Retry | undefined {
+  private interruption(): Outcome | undefined {
     if (this.run.hasLost(this.turn)) return new Retry();
     const skip = this.queue.judge(this.turn);
     if (skip) return skipped(skip);
     return this.queue.isCatchingUp ? new Retry() : undefined;
   }
 
-  private async admitAndExecute(): Promise<Verdict | Retry> {
+  /** Takes a slot and checks out, and goes on to admission if nothing came between. */
+  private async prepare(): Promise<Outcome> {
     const { run, queue, turn } = this;
     const tooLate = queue.judge(turn);
     if (tooLate) return skipped(tooLate);
@@ -75,23 +82,29 @@ export class Attempt {
     if ('status' in before) return before;
     if (queue.isCatchingUp) await queue.pace(turn);
 
-    const slot = this.interruption() ?? (await this.takeSlot());
-    if (!(slot instanceof Host)) return slot;
-    this.host = run.host = slot;
+    const host = this.interruption() ?? (await this.takeSlot());
+    if (!(host instanceof Host)) return host;
+    this.host = run.host = host;
     await sleepUntil(
       admissionTime(run.id, run.startAt),
       () => run.hasLost(turn),
       `Until admission, shortly before ${iso(run.startAt)}`,
     );
 
-    const checkout = this.interruption() ?? (await this.checkOut(slot));
+    const checkout = this.interruption() ?? (await this.checkOut(host));
     if (checkout && !('commit' in checkout)) return checkout;
+    return this.admit(host, checkout);
+  }
+
+  /** Judges the holds, usage limits and budget, and runs the stages if they allow it. */
+  private async admit(host: Host, checkout: Checkout | undefined): Promise<Outcome> {
+    const { run, turn } = this;
     const definition = checkout?.definition ?? turn.definition;
 
     // Read with the slot in hand: a hold is either seen here, or finds the slot and recalls it.
     const brakes = await this.checkBrakes(definition);
     if ('status' in brakes) return brakes;
-    const resetsAt = Math.max(0, ...slot.slot.credentials.map((credential) => brakes.quotas[credential] ?? 0));
+    const resetsAt = Math.max(0, ...host.slot.credentials.map((credential) => brakes.quotas[credential] ?? 0));
     if (resetsAt > Date.now()) return this.interruption() ?? this.awaitQuota(resetsAt);
 
     const { stages } = definition.schedule;
@@ -105,15 +118,19 @@ export class Attempt {
     const interrupted = this.interruption();
     if (interrupted) return interrupted;
     const payload = this.payload(definition, checkout);
-    Object.assign(run.record, { stages: plan.records, host: slot.slot.host, payload });
+    Object.assign(run.record, { stages: plan.records, host: host.slot.host, payload });
     if (plan.ready.length === 0) {
       if (!run.isEarly) run.markStarted(Date.now());
       return verdictOf(stages, plan.records);
     }
 
+    return this.execute({ run, turn, host, definition, checkout, payload, budget, facts });
+  }
+
+  private async execute(admitted: Admitted): Promise<Outcome> {
+    const { run, turn, checkout } = admitted;
     run.phase = 'armed';
-    const admitted = { run, turn, host: slot, definition, checkout, payload, budget, facts };
-    const execution = new Execution(admitted, { ticket: this.ticket, notAfter: queue.deadline(turn) });
+    const execution = new Execution(admitted, { ticket: this.ticket, notAfter: this.queue.deadline(turn) });
     const verdict = await execution.go();
     if (verdict === 'not_started') return new Retry();
     return checkout && run.record.startedAt ? conclude(admitted, checkout, verdict, execution.treesChecked) : verdict;
@@ -124,7 +141,7 @@ export class Attempt {
     return brakes.held ? skipped({ reason: 'held', message: brakes.held }) : brakes;
   }
 
-  private async takeSlot(): Promise<Host | Verdict | Retry> {
+  private async takeSlot(): Promise<Host | Outcome> {
     try {
       const slot = await this.queue.takeSlot(this.turn, this.ticket);
       if (typeof slot === 'object') return new Host(this.run, slot);
@@ -134,7 +151,7 @@ export class Attempt {
     }
   }
 
-  private async checkOut(host: Host): Promise<Checkout | Verdict | Retry | undefined> {
+  private async checkOut(host: Host): Promise<Checkout | Outcome | undefined> {
     const { run, turn } = this;
     if (!turn.definition.schedule.repo) return undefined;
     const request = {
@@ -167,7 +184,7 @@ export class Attempt {
     }
   }
 
-  private awaitQuota(resetsAt: number): Verdict | Retry {
+  private awaitQuota(resetsAt: number): Outcome {
     if (this.run.isEarly) return new Retry(Math.min(resetsAt, this.run.startAt));
     if (resetsAt >= this.queue.deadline(this.turn)) {
       const message = `Its agent's usage limit lasts until ${iso(resetsAt)}, past its queueTimeout or the next firing.`;
@@ -192,5 +209,3 @@ export class Attempt {
     return { ...facts, runId: this.run.id, trigger, commit: checkout?.commit };
   }
 }
-
-type Brakes = Awaited<ReturnType<typeof local.readBrakes>>;

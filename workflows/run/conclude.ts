@@ -2,9 +2,9 @@ import { type Checkout, granteeOf, keyholderOf } from '../../src/protocol/host';
 import type { Change, PublishRequest } from '../../src/protocol/publish';
 import { durationOf } from '../../src/protocol/run';
 import { costOf } from '../../src/rules/budget';
-import { inOrderOfEnding, type Verdict } from '../../src/rules/stages';
+import { CANCELLED, inOrderOfEnding, type Verdict } from '../../src/rules/stages';
 import { causeOf } from '../shared';
-import { type Admitted, CANCELLED } from './execution';
+import type { Admitted } from './execution';
 
 /** Keeps the run's change for `matins diff`, and offers it as a pull request if the schedule says so. */
 export async function conclude(

@@ -1,5 +1,5 @@
 import { condition } from '@temporalio/workflow';
-import type { Payload } from '../../src/model/record';
+import type { Payload, StageRecord } from '../../src/model/record';
 import { CONTROL_MESSAGES } from '../../src/protocol/control';
 import type { Definition, Stage } from '../../src/protocol/definition';
 import { formatDuration, HOUR, parseDuration, SECOND } from '../../src/protocol/duration';
@@ -8,7 +8,7 @@ import { iso } from '../../src/protocol/names';
 import type { Turn } from '../../src/protocol/run';
 import { knownCost, roundUsd, sumUsd } from '../../src/rules/budget';
 import { recordResult } from '../../src/rules/stage-result';
-import { advance, firstFailure, type StageFacts, type Verdict, verdictOf } from '../../src/rules/stages';
+import { advance, CANCELLED, firstFailure, type StageFacts, type Verdict, verdictOf } from '../../src/rules/stages';
 import { causeOf } from '../shared';
 import { type Budget, tellControl } from './budget';
 import { type Host, NeverDelivered } from './host';
@@ -28,12 +28,11 @@ export interface Admitted {
 /** How long a usage limit is taken to last when the provider does not say. */
 const UNSTATED_QUOTA_MS = HOUR;
 
-export const CANCELLED: Verdict = { status: 'cancelled', reason: null, message: 'It was cancelled.' };
-
 /** Runs an admitted run's stages in the order of their needs. */
 export class Execution {
   /** For each stage that passed, the tree that it started on. Kept only for a run that publishes. */
   readonly treesChecked = new Map<string, string | undefined>();
+  /** The checkout's tree after the last stage that ended. Unknown before the first has. */
   private tree: string | undefined;
   private readonly running = new Map<string, { capUsd: number; tree: string | undefined }>();
   private readonly finished: { stage: Stage; result: StageResult }[] = [];
@@ -95,20 +94,31 @@ export class Execution {
     const agents = ready.filter((stage) => stage.agent);
     if (agents.length > 0) {
       const refusal = await budget.reserve();
-      if (refusal || this.capLeft() <= 0) {
-        const change = refusal
-          ? ({ status: 'skipped', message: refusal } as const)
-          : ({ status: 'failed', message: "Earlier agents used up the run's budget.", finishedAt: iso(now) } as const);
-        // Agents that are still going may leave some of their share.
-        if (refusal || this.running.size === 0) {
-          for (const { name } of agents) run.updateStage(name, { ...change, reason: 'budget' });
-          return this.launchReady();
-        }
+      const ending = this.unaffordable(refusal, now);
+      if (ending) {
+        for (const { name } of agents) run.updateStage(name, ending);
+        return this.launchReady();
       }
     }
     const share = this.capLeft() / agents.length;
-    for (const stage of ready)
-      if (!this.isHalted && (!stage.agent || share > 0)) this.launch(stage, stage.agent ? share : 0);
+    for (const stage of ready) {
+      if (this.isHalted) return;
+      if (!stage.agent) this.launch(stage, 0);
+      else if (share > 0) this.launch(stage, share);
+    }
+  }
+
+  /** How the agents that are ready end, if there will be no money for them. */
+  private unaffordable(refusal: string | undefined, now: number): Partial<StageRecord> | undefined {
+    if (refusal) return { status: 'skipped', reason: 'budget', message: refusal };
+    // Agents that are still going may leave some of their share.
+    if (this.capLeft() > 0 || this.running.size > 0) return undefined;
+    return {
+      status: 'failed',
+      reason: 'budget',
+      message: "Earlier agents used up the run's budget.",
+      finishedAt: iso(now),
+    };
   }
 
   private capLeft(): number {

@@ -21,9 +21,9 @@ import {
   type RunInput,
   type Turn,
 } from '../../src/protocol/run';
+import { CANCELLED } from '../../src/rules/stages';
 import { sleepUntil } from '../shared';
 import { Attempt, Retry, skipped } from './attempt';
-import { CANCELLED } from './execution';
 import { Queue } from './queue';
 import { RunState } from './state';
 

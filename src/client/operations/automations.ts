@@ -16,11 +16,12 @@ import {
   matchAutomations,
   presentAutomation,
 } from '../automations';
-import { type Context, listWorkers, NO_WORKER, readControl, requireWorker, update } from '../context';
+import { type Context, readControl, update } from '../context';
 import { automationId, automationPattern, operation, type Page, pageOf, paging, text } from '../operation';
 import { mapPooled } from '../pool';
 import { reconcile } from '../reconcile';
 import { where } from '../visibility';
+import { listWorkers, NO_WORKER, requireWorker } from '../workers';
 
 const key = z.string().min(1).max(200);
 const extras = {

@@ -6,12 +6,13 @@ import { CONTROL_ID } from '../../protocol/names';
 import { refusal } from '../../protocol/problems';
 import { RUN_MESSAGES } from '../../protocol/run';
 import { listAutomations } from '../automations';
-import { type Context, listWorkers, readControl, requireWorker, update } from '../context';
+import { type Context, readControl, update } from '../context';
 import { callHost } from '../hosts';
 import { operation, text } from '../operation';
 import { mapPooled } from '../pool';
 import { listRecords, peekRun } from '../records';
 import { where } from '../visibility';
+import { listWorkers, requireWorker } from '../workers';
 import { requestCancel } from './runs';
 
 const target = {

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
-import { type Context, explain } from '../context';
+import type { Context } from '../context';
+import { explain } from '../errors';
 import { checkInput, type Operation } from '../operation';
 import { readChange, readLogs } from './artifacts';
 import * as automations from './automations';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { composeDigest } from '../../insight/digest';
-import { groupBy, score, SCORE_WINDOW_MS } from '../../insight/scores';
+import { score, SCORE_WINDOW_MS } from '../../insight/scores';
+import { groupBy } from '../../insight/totals';
 import { explainAutomation, explainRun } from '../../insight/why';
 import { type Alert, alertSchema } from '../../model/fleet';
 import { digestSchema, explanationSchema, type Health, healthSchema, scoresSchema } from '../../model/insight';
@@ -8,10 +9,11 @@ import { covers } from '../../protocol/control';
 import { HOUR, MINUTE } from '../../protocol/duration';
 import { iso } from '../../protocol/names';
 import { findAutomation, listAutomations, presentAutomation } from '../automations';
-import { type Context, listWorkers, NO_WORKER, readControl, workerAnswers } from '../context';
+import { type Context, readControl } from '../context';
 import { automationId, operation, paging, text } from '../operation';
 import { listRecords, readRecord } from '../records';
 import { count, listAll, where } from '../visibility';
+import { listWorkers, NO_WORKER, workerAnswers } from '../workers';
 import { readRepo } from './repos';
 
 async function readHealth(context: Context): Promise<Health> {

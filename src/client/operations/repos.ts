@@ -6,9 +6,10 @@ import { attributePairs, QUEUES, repositoryId } from '../../protocol/names';
 import { MatinsError, refusal } from '../../protocol/problems';
 import { newRepo, REPOSITORY_MESSAGES as MESSAGES } from '../../protocol/repository';
 import { normalizeRepoUrl, repoShortName } from '../../recipe/repo-name';
-import { type Context, describe, requireWorker, update, within } from '../context';
+import { type Context, describe, update, within } from '../context';
 import { operation, text } from '../operation';
 import { awaitListed, listLiving, where } from '../visibility';
+import { requireWorker } from '../workers';
 
 /** A first sync clones the repo. */
 const SYNC_TIMEOUT_MS = 30 * MINUTE;

@@ -9,23 +9,14 @@ import { requestedRunId } from '../../protocol/names';
 import { MatinsError, refusal } from '../../protocol/problems';
 import { isOpen, type RunRequest } from '../../protocol/run';
 import { findAutomation, matchAutomations } from '../automations';
-import {
-  type Context,
-  GRPC,
-  grpcCode,
-  NO_WORKER,
-  readControl,
-  requireWorker,
-  update,
-  within,
-  workerAnswers,
-  workerWatch,
-} from '../context';
+import { type Context, readControl, update, within } from '../context';
+import { GRPC, grpcCode } from '../errors';
 import { automationId, automationPattern, operation, type Page, pageOf, paging, runId, text } from '../operation';
 import { mapPooled } from '../pool';
 import { type ListedRun, newestFirst, peekRun, readRecord, recordOf, runConditions } from '../records';
 import { awaitListed, listAll, listPage, where } from '../visibility';
 import { problemSchema } from '../../model/fleet';
+import { NO_WORKER, requireWorker, workerAnswers, workerWatch } from '../workers';
 
 const runOptions = {
   idempotencyKey: text.optional().describe('Asking again with the same key gives the same run.'),

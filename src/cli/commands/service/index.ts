@@ -29,7 +29,7 @@ export const worker = ({ healthPort, host }: { healthPort?: number; host: string
     );
     lifetime.onStop(() => running.stop());
     lifetime.needs('The worker', running.stopped);
-    if (running.sandbox !== 'off' && 'unavailable' in running.sandbox) log.warn(running.sandbox.unavailable);
+    if (running.sandbox.state === 'unavailable') log.warn(running.sandbox.cause);
 
     const health =
       healthPort === undefined

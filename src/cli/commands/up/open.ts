@@ -1,5 +1,6 @@
-import { NO_WORKER, openContext } from '../../../client/context';
+import { openContext } from '../../../client/context';
 import { Matins } from '../../../client/matins';
+import { NO_WORKER } from '../../../client/workers';
 import type { ServerAddress } from '../../../host/address';
 import { startHttp } from '../../../http/server';
 import { startWorker } from '../../../worker/worker';
@@ -60,7 +61,7 @@ export async function open(lifetime: Lifetime, { server, port, recipe, demo, jso
   }
   // The server takes a moment to list a worker that has just begun to poll.
   applied?.warnings.filter((warning) => !warning.includes(NO_WORKER)).forEach(warn);
-  if (worker.sandbox !== 'off' && 'unavailable' in worker.sandbox) warn(worker.sandbox.unavailable);
+  if (worker.sandbox.state === 'unavailable') warn(worker.sandbox.cause);
   if (demo) await lifetime.during(runDemo(matins, { json }));
   release();
 }

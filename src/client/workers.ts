@@ -1,0 +1,51 @@
+import { CONTROL_MESSAGES } from '../protocol/control';
+import { SECOND } from '../protocol/duration';
+import { CONTROL_ID, QUEUES } from '../protocol/names';
+import { refusal } from '../protocol/problems';
+import { type Context, within } from './context';
+import { GRPC, grpcCode } from './errors';
+
+/** A worker's identity is `<pid>@<host id>`. The server lists a worker for some minutes after it died. */
+export async function listWorkers(context: Context): Promise<{ identity: string; host: string; seenAt: number }[]> {
+  const { pollers } = await within(context, 10 * SECOND, () =>
+    context.temporal.workflowService.describeTaskQueue({
+      namespace: context.server.namespace,
+      taskQueue: { name: QUEUES.main },
+      taskQueueType: 1,
+    }),
+  );
+  return pollers.map(({ identity, lastAccessTime }) => ({
+    identity: identity ?? '',
+    host: identity?.split('@')[1] ?? '',
+    seenAt: Number(lastAccessTime?.seconds ?? 0) * SECOND,
+  }));
+}
+
+export async function workerAnswers(context: Context): Promise<boolean> {
+  if (Date.now() < context.workerSeenUntil) return true;
+  try {
+    await within(context, 7 * SECOND, () =>
+      context.temporal.workflow.getHandle(CONTROL_ID).query(CONTROL_MESSAGES.ping),
+    );
+  } catch (error) {
+    if (grpcCode(error) === GRPC.unavailable) throw error;
+    return false;
+  }
+  context.workerSeenUntil = Date.now() + 2 * SECOND;
+  return true;
+}
+
+export const NO_WORKER = 'No worker answers. Start one with `matins up` or `matins worker`.';
+
+export async function requireWorker(context: Context): Promise<void> {
+  if (!(await workerAnswers(context))) throw refusal('unavailable', NO_WORKER);
+}
+
+/** For whoever waits on a run: call it after each quiet spell. A worker may be restarting, so one silence is not the end. */
+export function workerWatch(context: Context, runId: string): () => Promise<void> {
+  let silences = 0;
+  return async () => {
+    silences = (await workerAnswers(context)) ? 0 : silences + 1;
+    if (silences >= 2) throw refusal('unavailable', `${NO_WORKER} ${runId} goes on when one does.`);
+  };
+}
