@@ -13,7 +13,7 @@ export async function inspectRun(site: Site, id: string): Promise<RecallAnswer> 
 /** A workflow cannot send an update itself, and a signal would bring no answer. */
 export async function recallRun(site: Site, id: string, request: RecallRequest): Promise<RecallAnswer> {
   try {
-    return await update(site, id, RUN_MESSAGES.recall, request, 40 * SECOND);
+    return await update(site, id, RUN_MESSAGES.recall, request, 40 * SECOND, request.id);
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return inspectRun(site, id);
     throw error;

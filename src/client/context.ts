@@ -84,10 +84,11 @@ export async function update<T>(
   name: string,
   argument?: unknown,
   ms = MINUTE,
+  updateId?: string,
 ): Promise<T> {
   const handle = context.temporal.workflow.getHandle(workflowId);
   try {
-    return await within(context, ms, () => handle.executeUpdate<T, [unknown]>(name, { args: [argument] }));
+    return await within(context, ms, () => handle.executeUpdate<T, [unknown]>(name, { args: [argument], updateId }));
   } catch (error) {
     if (grpcCode(error) !== GRPC.deadline) throw error;
     throw refusal(

@@ -49,6 +49,8 @@ export interface RunInput extends RunRequest {
 }
 
 export interface RecallRequest {
+  /** The same on every try, so that a retry joins the wait that the first began. */
+  id: string;
   serial: number;
   /** Gives a run that is about to end a moment to do so. */
   awaitEnd: boolean;

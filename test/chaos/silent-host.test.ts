@@ -1,3 +1,4 @@
+import { recallRun } from '../../activities/runs';
 import { firingId } from '../../src/protocol/names';
 import { tempFolder } from '../support/folders';
 import { NEVER, soon, useStack } from '../support/stack';
@@ -14,7 +15,12 @@ beforeAll(async () => {
   const [first, at] = [soon(8), soon(22)];
   dueAt = Date.parse(at);
   const twice = [dueAt, dueAt + 2000].map((instant) => new Date(instant).getUTCSeconds());
-  const timings = { started: { at: first }, moved: { at }, paused: { at }, overtaken: { cron: `${twice} * * * *` } };
+  const timings = {
+    started: { at: first },
+    moved: { at },
+    paused: { at },
+    overtaken: { cron: `${twice.join()} * * * *` },
+  };
   await Promise.all(
     Object.entries(timings).map(async ([name, timing]) => {
       const stages = [{ name: 'only', cmd: name === 'started' ? witness.hold(name) : witness.pass(name) }];
@@ -26,10 +32,13 @@ beforeAll(async () => {
   await Promise.all([witness.nth('started').then(worker.kill), stack.startWorker({ MATINS_HOME: tempFolder() })]);
   await until(() => temporal.workflow.getHandle('matins:control').query('ping').then(Date.now));
 
+  const recall = () => recallRun(matins.context, runs.started, { id: 'retried', serial: 0, awaitEnd: false });
   const [hold, pause] = await Promise.all([
     matins.holds.set({ tenant: 'started' }),
     matins.automations.pause('local/paused'),
     matins.automations.update('local/moved', NEVER),
+    recall(),
+    recall(),
   ]);
   answers = { hold: hold.going, pause: pause.going };
   await until(() => Date.now() > dueAt + 2000);
@@ -50,6 +59,12 @@ test('a hold names a run that started on a host that does not answer', async () 
   stack.witness.seen('started')[0].release();
   expect(await resultOf('started')).toMatchObject({ status: 'succeeded' });
   expect(stack.witness.seen('started')).toHaveLength(1);
+});
+
+test('a recall that is retried does not begin its wait again', async () => {
+  const { events } = await stack.temporal.workflow.getHandle(runs.started).fetchHistory();
+  const updates = events!.map((event) => event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest);
+  expect(updates.filter((update) => update?.input?.name === 'recall')).toHaveLength(1);
 });
 
 test('an instant that an edit removed does not fire when the host comes back', async () => {

@@ -1,5 +1,5 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import { getExternalWorkflowHandle, startChild } from '@temporalio/workflow';
+import { getExternalWorkflowHandle, startChild, workflowInfo } from '@temporalio/workflow';
 import type { RunRecord } from '../../src/model/record';
 import { isFiring } from '../../src/protocol/automation';
 import { attributePairs, firingId, iso } from '../../src/protocol/names';
@@ -115,7 +115,9 @@ export class Runs {
   async recall(awaitEnd: boolean): Promise<OpenRun | undefined> {
     const { state, holder } = this;
     if (!holder) return undefined;
-    const answer = await fleet.recallRun(holder.id, { serial: state.turnSerial, awaitEnd });
+    const { runId, historyLength } = workflowInfo();
+    const id = `${runId}-${historyLength}`;
+    const answer = await fleet.recallRun(holder.id, { id, serial: state.turnSerial, awaitEnd });
     if (answer.state === 'going') return holder;
     state.holder = undefined;
     if (answer.state === 'ended') await this.ended(holder.id, answer.record);
