@@ -31,6 +31,8 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
   const clock = new Clock(state, runs);
   const commands = new Commands(state, runs, clock);
   let renew = false;
+  let commanded = false;
+  let mustContinue = false;
 
   const publish = (): void => {
     const { definition, standing } = state;
@@ -41,6 +43,7 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
   const command =
     <T>(work: () => Promise<T>) =>
     async (): Promise<T> => {
+      commanded = true;
       await clock.settle();
       const answer = await work();
       // Written before the caller hears back, so that its next read sees the change.
@@ -81,7 +84,10 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
   await CancellationScope.nonCancellable(async () => {
     await runs.adoptCarried();
     for (;;) {
-      await inbox.takeOne();
+      // A round can begin several runs, so taking one report a round would leave commands ever further behind.
+      for (commanded = false; !commanded && !inbox.isEmpty;) await inbox.takeOne();
+      // One that is behind has new messages at the end of every round, and none only here.
+      if (mustContinue && (await inbox.drained())) await continueWith(state);
       await clock.settle();
       await clock.arrange();
       publish();
@@ -89,7 +95,8 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
 
       // A deleted automation stays until its runs are over, so that one made again cannot overlap them.
       if (state.standing.deleted && state.open.length === 0 && (await inbox.drained())) return;
-      if ((renew || historyIsLong()) && (await inbox.drained())) await continueWith(state);
+      mustContinue = renew || historyIsLong();
+      if (mustContinue && (await inbox.drained())) await continueWith(state);
       await sleepUntil(clock.wakeTime(), () => !inbox.isEmpty, 'Until the next firing is near');
     }
   });
