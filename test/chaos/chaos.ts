@@ -77,7 +77,7 @@ function meddle(operator: Operator, { subjects }: Ledger, plan: Plan, signal: Ab
   const cycleMs = Math.max(...plan.periods) * 1000;
   const actors = subjects.map(async (subject) => {
     const random = dice(plan.seed, plan.homes, subject.id);
-    while (await rest(random.between(0, 4 * cycleMs))) {
+    while (await rest(random.between(0, 5 * cycleMs))) {
       const action = random.pick(['pause', 'edit', 'run'] as const);
       if (action === 'edit') await operator.edit(subject, random);
       else if (action === 'run') await operator.runByHand(subject);
@@ -86,7 +86,7 @@ function meddle(operator: Operator, { subjects }: Ledger, plan: Plan, signal: Ab
   });
   const holder = async () => {
     const random = dice(plan.seed, plan.homes, 'holds');
-    while (await rest(random.between(0, cycleMs / 2))) await operator.hold(random, random.between(0, cycleMs / 4));
+    while (await rest(random.between(0, cycleMs))) await operator.hold(random, random.between(0, cycleMs / 4));
   };
   return [...actors, holder()];
 }
@@ -105,6 +105,12 @@ export async function runChaos(plan: Plan, onViolations?: (stack: Stack, violati
   };
   const director = directStages(stack, ledger, plan);
   const calm = new AbortController();
+  // The server is in a process group of its own, so Ctrl-C does not reach it.
+  const abandon = () => {
+    for (const { child } of stack.workers) child.kill('SIGKILL');
+    process.kill(stack.server.pid, 'SIGKILL');
+  };
+  process.prependListener('exit', abandon);
   try {
     const homes = [stack.home.root, plan.homes === 'shared' ? stack.home.root : tempFolder()];
     const workers = await Promise.all(homes.map((home) => startOn(stack, home)));
@@ -133,7 +139,11 @@ export async function runChaos(plan: Plan, onViolations?: (stack: Stack, violati
     const violations = check(ledger);
     if (violations.length > 0) await onViolations?.(stack, violations);
     return { ledger, violations, figures: { ...tally(ledger), kills, histories } };
+  } catch (error) {
+    await onViolations?.(stack, [String(error)]);
+    throw error;
   } finally {
+    process.off('exit', abandon);
     clearInterval(director);
     await stack.stop();
   }

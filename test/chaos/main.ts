@@ -13,10 +13,10 @@ const times = (count: number, blow: Blow) => Array<Blow>(count).fill(blow);
 
 const HALF: Omit<Plan, 'seed' | 'homes'> = {
   automations: 54,
-  periods: [12, 15, 20],
+  periods: [20, 30],
   blows: [...times(12, 'worker'), ...times(2, 'both workers'), ...times(6, 'server'), ...times(1, 'everything')],
-  durationMs: 150_000,
-  longestStageMs: 16_000,
+  durationMs: 220_000,
+  longestStageMs: 25_000,
 };
 
 function keep(name: string, content: unknown) {
@@ -24,16 +24,20 @@ function keep(name: string, content: unknown) {
   writeFileSync(join(EVIDENCE, `${name.replace(/[^\w-]+/g, '-')}.json`), JSON.stringify(content, null, 1));
 }
 
-/** The server's state goes with the run, so the histories that violations name are saved first. */
-async function keepHistories({ temporal }: Stack, violations: string[]) {
-  for (const id of new Set(
+/** The server's state goes with the run, so the logs and the histories of what is named or still open are saved first. */
+async function keepHistories({ temporal, workers }: Stack, violations: string[]) {
+  keep(
+    'worker-logs',
+    workers.map((worker) => worker.output().split('\n')),
+  );
+  const ids = new Set(
     violations
       .slice(0, 20)
       .join(' ')
       .match(/local\/job-\d+(@[\w:-]*\w)?/g),
-  )) {
-    keep(id, await temporal.workflow.getHandle(id).fetchHistory().catch(String));
-  }
+  );
+  for await (const open of temporal.workflow.list({ query: "ExecutionStatus = 'Running'" })) ids.add(open.workflowId);
+  for (const id of ids) keep(id, await temporal.workflow.getHandle(id).fetchHistory().catch(String));
 }
 
 async function main() {
@@ -41,6 +45,7 @@ async function main() {
   if (!/^\d+$/.test(values.seed)) throw new Error(`--seed takes a whole number, not "${values.seed}".`);
   const { default: setUp } = await import(join(ROOT, 'test/support/global-setup.mjs'));
   setUp({ rootDir: ROOT });
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 
   const total = { firings: 0, ran: 0, kills: 0 };
   const problems: string[] = [];
