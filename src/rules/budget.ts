@@ -11,9 +11,12 @@ export const roundUsd = (usd: number): number => Math.round(usd * 1e8) / 1e8;
 export const sumUsd = (amounts: number[]): number => roundUsd(amounts.reduce((sum, usd) => sum + usd, 0));
 export const formatUsd = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 
+const mayHaveSpent = ({ agent, startedAt, reason }: StageRecord): boolean =>
+  Boolean(agent && (startedAt || reason === 'lost'));
+
 /** Unknown as soon as one agent's cost is. */
 export function costOf(stages: StageRecord[]): number | null {
-  const costs = stages.filter((stage) => stage.agent && (stage.startedAt || stage.reason === 'lost'));
+  const costs = stages.filter(mayHaveSpent);
   return costs.every((stage) => typeof stage.costUsd === 'number')
     ? sumUsd(costs.map((stage) => stage.costUsd ?? 0))
     : null;
@@ -21,9 +24,17 @@ export function costOf(stages: StageRecord[]): number | null {
 
 export const knownCost = (stages: StageRecord[]): number => sumUsd(stages.map((stage) => stage.costUsd ?? 0));
 
+/** The provider refused it before any response, so it has no figure and yet spent nothing. */
+const wasTurnedAway = ({ reason, usage }: StageRecord): boolean =>
+  !usage && (reason === 'agent_auth' || reason === 'quota');
+
 /** What a run takes from its budgets. One of unknown cost uses up its reservation. */
-export const chargeOf = (record: RunRecord): number =>
-  record.costUsd ?? Math.max(record.reservedUsd ?? 0, knownCost(record.stages));
+export function chargeOf({ costUsd, reservedUsd = 0, stages }: RunRecord): number {
+  if (typeof costUsd === 'number') return costUsd;
+  const unpriced = stages.filter((stage) => mayHaveSpent(stage) && typeof stage.costUsd !== 'number');
+  const spentNoMore = unpriced.length > 0 && unpriced.every(wasTurnedAway);
+  return Math.max(spentNoMore ? 0 : reservedUsd, knownCost(stages));
+}
 
 export interface DailyBudget {
   dailyUsd: number;
