@@ -24,7 +24,12 @@ function settingsSchema() {
           .split(/[\s,]+/)
           .filter(Boolean);
   const list = <T extends z.ZodType>(item: T) => z.preprocess(split, z.array(item)).default([]);
-  const url = z.url({ protocol: /^https?$/, error: 'Use an http or https URL.' }).optional();
+  const url = z.url({ protocol: /^https?$/, error: 'Use an http or https URL.' });
+  // `fetch` refuses such a URL, in an error that repeats the password.
+  const fetched = url.refine(
+    (text) => !/^\w+:\/\/[^/?#]*@/.test(text),
+    'Use a URL with no user name or password before its host.',
+  );
 
   return z.strictObject({
     minInterval: duration(MINUTE).optional(),
@@ -66,14 +71,14 @@ function settingsSchema() {
       )
       .default({}),
 
-    alertWebhook: url,
+    alertWebhook: fetched.optional(),
     alertFormat: z.enum(['json', 'slack'], 'Use json or slack.').optional(),
-    pingUrl: url,
+    pingUrl: fetched.optional(),
 
     token: z.string().min(16, 'Use 16 characters or more.').optional(),
     webhookSecret: z.string().optional(),
     allowedHosts: list(z.string()),
-    temporalUi: url,
+    temporalUi: url.optional(),
   });
 }
 

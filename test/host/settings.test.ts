@@ -70,3 +70,10 @@ test('a log read in pieces of any size is the log, with no character cut in two'
     seed: 1,
   });
 });
+
+test.each(['pingUrl', 'alertWebhook'])('a %s with a login is refused, and the password is not repeated', (name) => {
+  expect(() => settingsOf(`${name}: https://me:hunter2@example.com/`)).toThrow(
+    /^Use a URL with no user name or password before its host\.$/,
+  );
+  expect(settingsOf(`${name}: https://example.com/?to=me@example.com`)[name]).toContain('@');
+});
