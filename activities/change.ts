@@ -29,7 +29,7 @@ function containedIn(site: Site, runId: string, mirror: string, secrets: string[
       argv,
       cwd,
       env: passedEnvironment(site),
-      sandbox: sandboxWith(site, mounts, false),
+      sandbox: await sandboxWith(site, mounts, false),
       secrets,
       logFile: join(folder, 'log'),
       outputFile: join(folder, 'output'),

@@ -30,11 +30,11 @@ export function passedEnvironment({ env, settings }: Site): Record<string, strin
 }
 
 /** Undefined when stages on this worker run without a sandbox. */
-export function sandboxWith(
+export async function sandboxWith(
   site: Site,
   mounts: Mount[],
   network: false | { hostPorts: number[] },
-): SandboxSpec | undefined {
+): Promise<SandboxSpec | undefined> {
   const { sandbox, settings, home, env } = site;
   if (sandbox.state !== 'on') return undefined;
   const certificates = CERTIFICATE_VARIABLES.flatMap((name) => env[name] ?? []).filter(
@@ -49,7 +49,7 @@ export function sandboxWith(
     hidden: [home.root, ...keyFiles.filter((path): path is string => Boolean(path))],
     network: network !== false,
     hostPorts: network ? [...settings.sandboxPorts, ...network.hostPorts] : [],
-    blockedAddresses: sandbox.blockedAddresses,
+    blockedAddresses: network ? await sandbox.blockedAddresses() : [],
     toolPath: env.PATH,
   };
 }

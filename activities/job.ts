@@ -103,7 +103,7 @@ export async function jobFor(site: Site, request: StageRequest): Promise<Job | R
       MATINS_OUTPUTS: outputs,
     },
     stdin,
-    sandbox: sandboxWith(site, mounts, { hostPorts: agent?.hostPorts ?? [] }),
+    sandbox: await sandboxWith(site, mounts, { hostPorts: agent?.hostPorts ?? [] }),
     secrets: [...new Set([...masked, ...(agent?.secrets ?? [])])],
     logFile: logFile(home, runId, stage.name),
     logLimitBytes: settings.logLimit,

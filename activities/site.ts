@@ -10,7 +10,10 @@ import { agentSecrets } from './agents/launch';
 export interface Site extends Context {
   host: string;
   supervisor: Supervisor;
-  sandbox: { state: 'on'; blockedAddresses: string[] } | { state: 'off' } | { state: 'unavailable'; cause: string };
+  sandbox:
+    | { state: 'on'; blockedAddresses: () => Promise<string[]> }
+    | { state: 'off' }
+    | { state: 'unavailable'; cause: string };
   log: Logger;
 }
 

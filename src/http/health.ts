@@ -7,7 +7,7 @@ import { requireBearer, tokenOf } from './access';
 import { listen, type Listening, type ServerOptions } from './listen';
 import { serveMetrics } from './metrics';
 import { answerError } from './refusals';
-import { sharedRead } from './shared-read';
+import { sharedRead } from '../client/shared-read';
 
 /** Longer than `status` waits for a worker, and shorter than Prometheus waits for a scrape. */
 const PATIENCE_MS = 9 * SECOND;

@@ -7,7 +7,7 @@ import { where } from '../client/visibility';
 import type { Health } from '../model/insight';
 import type { AutomationMemo } from '../protocol/automation';
 import { DAY, MINUTE, SECOND } from '../protocol/duration';
-import { sharedRead } from './shared-read';
+import { sharedRead } from '../client/shared-read';
 
 /** A run shows in the index a little after it ends, so each scrape reads this far back into the last one's time. */
 const INDEX_LAG_MS = 2 * MINUTE;

@@ -14,7 +14,7 @@ import { refusal } from '../protocol/problems';
 import { temporalProgram } from './temporal-program';
 
 /** The server's defaults protect a shared cluster. This one serves a single operator, whose lists should be prompt. */
-export const SERVER_SETTINGS = {
+const SERVER_SETTINGS = {
   'frontend.namespaceRPS.visibility': 1000,
   'frontend.namespaceRPS': 20_000,
   'frontend.rps': 20_000,

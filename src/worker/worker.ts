@@ -1,4 +1,3 @@
-import { lookup } from 'node:dns/promises';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import type { FleetActivities } from '../../activities';
@@ -10,6 +9,7 @@ import { MatinsError } from '../protocol/problems';
 import { probeSandbox } from '../sandbox/probe';
 import type { SandboxTools } from '../sandbox/tools';
 import { connectSupervisor } from '../supervisor/client';
+import { followAddresses } from './blocked-hosts';
 import { reattachRuns, startJanitor } from './janitor';
 import { queuesOf } from './queues';
 import { installRuntime } from './runtime';
@@ -23,24 +23,16 @@ export interface RunningWorker {
   stop(): Promise<void>;
 }
 
-/** Temporal itself, and whatever else the operator names, such as its database. */
-async function blockedAddresses({ server, settings }: Context): Promise<string[]> {
-  const hosts = [new URL(`grpc://${server.options.address}`).hostname, ...settings.sandboxBlockedHosts];
-  const found = await Promise.all(hosts.map((host) => lookup(host, { all: true, family: 4 }).catch(() => [])));
-  return found
-    .flat()
-    .map(({ address }) => address)
-    .filter((address) => !address.startsWith('127.'));
-}
-
 async function findSandbox(
-  context: Context,
+  { server, settings }: Context,
+  log: Logger,
   report: (progress: string) => void,
 ): Promise<{ sandbox: Site['sandbox']; tools?: SandboxTools }> {
-  if (!context.settings.sandbox) return { sandbox: { state: 'off' } };
-  const [probe, blocked] = await Promise.all([probeSandbox(report), blockedAddresses(context)]);
+  if (!settings.sandbox) return { sandbox: { state: 'off' } };
+  const probe = await probeSandbox(report);
   if ('unavailable' in probe) return { sandbox: { state: 'unavailable', cause: probe.unavailable } };
-  return { sandbox: { state: 'on', blockedAddresses: blocked }, tools: probe.tools };
+  const closed = [new URL(`grpc://${server.options.address}`).hostname, ...settings.sandboxBlockedHosts];
+  return { sandbox: { state: 'on', blockedAddresses: followAddresses(closed, log) }, tools: probe.tools };
 }
 
 export async function startWorker(options: {
@@ -55,7 +47,7 @@ export async function startWorker(options: {
   installRuntime(log);
   const [{ problems }, { sandbox, tools }, connection] = await Promise.all([
     setUpNamespace(context),
-    findSandbox(context, options.report),
+    findSandbox(context, log, options.report),
     NativeConnection.connect(server.options),
   ]);
   if (problems.length > 0) {
