@@ -21,18 +21,24 @@ export async function listWorkers(context: Context): Promise<{ identity: string;
   }));
 }
 
-export async function workerAnswers(context: Context): Promise<boolean> {
-  if (Date.now() < context.workerSeenUntil) return true;
+async function ping(context: Context, ms: number): Promise<boolean> {
   try {
-    await within(context, 7 * SECOND, () =>
-      context.temporal.workflow.getHandle(CONTROL_ID).query(CONTROL_MESSAGES.ping),
-    );
+    await within(context, ms, () => context.temporal.workflow.getHandle(CONTROL_ID).query(CONTROL_MESSAGES.ping));
+    return true;
   } catch (error) {
     if (grpcCode(error) === GRPC.unavailable) throw error;
     return false;
   }
-  context.workerSeenUntil = Date.now() + 2 * SECOND;
-  return true;
+}
+
+export async function workerAnswers(context: Context): Promise<boolean> {
+  const askedAt = Date.now();
+  if (askedAt < context.workerSeenUntil) return true;
+  // A worker that has asked for work since is only busy, and gets longer.
+  const isBusy = async (): Promise<boolean> => (await listWorkers(context)).some(({ seenAt }) => seenAt > askedAt);
+  const answers = (await ping(context, 6 * SECOND)) || ((await isBusy()) && (await ping(context, 30 * SECOND)));
+  if (answers) context.workerSeenUntil = Date.now() + 2 * SECOND;
+  return answers;
 }
 
 export const NO_WORKER = 'No worker answers. Start one with `matins up` or `matins worker`.';
