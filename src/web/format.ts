@@ -1,6 +1,5 @@
 import { DAY, formatDuration, HOUR, MINUTE, SECOND } from '../protocol/duration';
-
-export const NONE = '–';
+import { dollars, NONE } from '../text/figures';
 
 export function duration(ms: number | null | undefined): string {
   if (ms === null || ms === undefined) return NONE;
@@ -10,31 +9,17 @@ export function duration(ms: number | null | undefined): string {
     : formatDuration(ms).replace(/([a-z])(\d)/, '$1 $2');
 }
 
-export const dollars = (usd: number): string => (usd > 0 && usd < 0.005 ? '<$0.01' : `$${usd.toFixed(2)}`);
-
 /** A sum that leaves out runs of unknown cost is only a floor. */
 export function spend({ costUsd, runsOfUnknownCost }: { costUsd: number; runsOfUnknownCost: number }): string {
   if (runsOfUnknownCost > 0) return costUsd > 0 ? `${dollars(costUsd)}+` : 'unknown';
   return costUsd > 0 ? dollars(costUsd) : NONE;
 }
 
-/** Only a clean record reads 100%, and only one with no success 0%. */
-export function successRate(rate: number | null): string {
-  if (rate === null) return 'no result yet';
-  return `${Number.isInteger(rate) ? rate * 100 : Math.min(Math.max(Math.round(rate * 100), 1), 99)}%`;
-}
-
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
-
 export const words = (code: string): string => code.replaceAll('_', ' ');
 
 /** A message as it reads after a link to its subject: with neither the subject again nor a reason's code. */
 export const following = (subject: string, message: string): string =>
-  (message.startsWith(`${subject} `) ? message.slice(subject.length + 1) : message).replace(
-    /^(\d+ did not run\. )?[a-z_]+: /,
-    '$1',
-  );
+  (message.startsWith(`${subject} `) ? message.slice(subject.length + 1) : message).replace(/^[a-z_]+: /, '');
 
 export function relative(instant: string, now = Date.now()): string {
   const ahead = Date.parse(instant) - now;
@@ -56,15 +41,6 @@ const CLOCK = new Intl.DateTimeFormat(undefined, {
 
 /** In the reader's own zone. */
 export const clock = (instant: string): string => CLOCK.format(new Date(instant));
-
-export const elapsed = ({
-  startedAt,
-  finishedAt,
-}: {
-  startedAt?: string | null;
-  finishedAt?: string | null;
-}): number | null =>
-  startedAt ? Math.max((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt), 0) : null;
 
 /* oxlint-disable no-control-regex */
 const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|$)|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])/g;

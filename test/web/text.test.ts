@@ -1,5 +1,6 @@
 import { removeStage, renameStage } from '../../src/web/form/draft';
-import { plainText, spend, successRate } from '../../src/web/format';
+import { successRate } from '../../src/text/figures';
+import { plainText, spend } from '../../src/web/format';
 
 test.each([
   ['\x1b[1;31mred\x1b[0m\r\n', 'red\n'],

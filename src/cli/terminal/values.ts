@@ -2,8 +2,7 @@ import { formatDuration, SECOND } from '../../protocol/duration';
 import { formatLocal } from '../../schedule/zones';
 import { machineZone } from '../zone';
 import { dim, paint, type Style, type Text } from './text';
-
-export const NONE = '–';
+import { dollars, elapsedMs, NONE, type Timed } from '../../text/figures';
 
 /** In `zone`, or else this machine's. */
 export const localTime = (instant: string, zone = machineZone()): string => formatLocal(Date.parse(instant), zone);
@@ -21,15 +20,13 @@ export function fullTime(instant: string, zone?: string): Text {
   return [local, dim(` (${others.filter(Boolean).join(', ')})`)];
 }
 
-export function elapsed({ startedAt, finishedAt }: { startedAt?: string | null; finishedAt?: string | null }): string {
-  if (!startedAt) return NONE;
-  return formatDuration(Math.max(0, (finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt)));
+export function elapsed(timed: Timed): string {
+  const ms = elapsedMs(timed);
+  return ms === null ? NONE : formatDuration(ms);
 }
 
-export function usd(amount: number | null | undefined): string {
-  if (amount === null || amount === undefined) return 'unknown';
-  return amount > 0 && amount < 0.01 ? '<$0.01' : `$${amount.toFixed(2)}`;
-}
+export const usd = (amount: number | null | undefined): string =>
+  typeof amount === 'number' ? dollars(amount) : 'unknown';
 
 export function totalCost({ costUsd, runsOfUnknownCost }: { costUsd: number; runsOfUnknownCost: number }): string {
   if (runsOfUnknownCost === 0) return usd(costUsd);

@@ -3,7 +3,8 @@ import type { Automation } from '../../model/automation';
 import type { Stage } from '../../protocol/definition';
 import { formatDuration } from '../../protocol/duration';
 import { bold, dim, facts, type Lines, paint, table, type Text } from '../terminal/text';
-import { fullTime, NONE, outcome, relativeTime, usd } from '../terminal/values';
+import { NONE } from '../../text/figures';
+import { fullTime, outcome, relativeTime, usd } from '../terminal/values';
 
 export function nextFiring({ nextRun, timezone, retired, enabled, paused }: Automation): Text {
   if (nextRun) return fullTime(nextRun, timezone);

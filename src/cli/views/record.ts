@@ -2,7 +2,8 @@ import type { RunRecord, StageRecord } from '../../model/record';
 import { formatDuration } from '../../protocol/duration';
 import { plural } from '../../text/wording';
 import { bold, dim, facts, type Lines, quote, table, type Text } from '../terminal/text';
-import { elapsed, fullTime, localTime, NONE, outcome, shortCommit, usd } from '../terminal/values';
+import { NONE } from '../../text/figures';
+import { elapsed, fullTime, localTime, outcome, shortCommit, usd } from '../terminal/values';
 
 const TAIL_LINES = 15;
 

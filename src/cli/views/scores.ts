@@ -1,7 +1,8 @@
 import type { Scores } from '../../model/insight';
 import { formatDuration } from '../../protocol/duration';
 import { bold, dim, facts, type Lines, table, type Text } from '../terminal/text';
-import { fullTime, NONE, outcome, paintStatus, totalCost, usd } from '../terminal/values';
+import { NONE, successRate } from '../../text/figures';
+import { fullTime, outcome, paintStatus, totalCost, usd } from '../terminal/values';
 
 const MARKS: Record<string, string> = { succeeded: '+', failed: 'x', skipped: '.', cancelled: 'c' };
 const LEGEND = dim('Recent, newest first: + succeeded, x failed, . skipped, c cancelled, > not ended.');
@@ -9,12 +10,8 @@ const LEGEND = dim('Recent, newest first: + succeeded, x failed, . skipped, c ca
 const strip = ({ recent }: Scores): Text =>
   recent.length > 0 ? recent.map(({ status }) => paintStatus(status, MARKS[status] ?? '>')) : NONE;
 
-function success({ successRate, succeeded, failed }: Scores): string {
-  if (successRate === null) return 'no result yet';
-  // Rounding must not hide a lone failure, or a lone success.
-  const percent = Math.min(Math.max(Math.round(successRate * 100), succeeded > 0 ? 1 : 0), failed > 0 ? 99 : 100);
-  return `${percent}% of ${succeeded + failed}`;
-}
+const success = ({ successRate: rate, succeeded, failed }: Scores): string =>
+  `${successRate(rate)}${rate === null ? '' : ` of ${succeeded + failed}`}`;
 
 const pair = (values: object | null): string =>
   values ? (Object.values(values) as number[]).map(formatDuration).join(' / ') : NONE;

@@ -3,7 +3,9 @@ import type { Automation } from '../../model/automation';
 import type { Health, Scores } from '../../model/insight';
 import type { Stage } from '../../protocol/definition';
 import { path, request, useRemote, withQuery } from '../api';
-import { clock, counted, dollars, duration, following, NONE, plainText, spend, successRate, words } from '../format';
+import { plural } from '../../text/wording';
+import { dollars, NONE, successRate } from '../../text/figures';
+import { clock, duration, following, plainText, spend, words } from '../format';
 import { Action, Ago, Card, Empty, Figure, InTemporal, Loaded, PageHead, Prose } from '../parts/basics';
 import { Plot } from '../parts/plot';
 import { RunTable } from '../parts/run-table';
@@ -25,7 +27,7 @@ function Figures({ automation, scores }: { automation: Automation; scores: Score
       <Figure
         label="Success, 30 days"
         note={
-          scores.successRate !== null && `${scores.succeeded} of ${counted(scores.succeeded + scores.failed, 'run')}`
+          scores.successRate !== null && `${scores.succeeded} of ${plural(scores.succeeded + scores.failed, 'run')}`
         }
       >
         {successRate(scores.successRate)}
@@ -42,7 +44,7 @@ function Figures({ automation, scores }: { automation: Automation; scores: Score
       <Figure
         label="Cost"
         note={
-          pullRequests.opened > 0 && `${counted(pullRequests.opened, 'pull request')}, ${pullRequests.merged} merged`
+          pullRequests.opened > 0 && `${plural(pullRequests.opened, 'pull request')}, ${pullRequests.merged} merged`
         }
       >
         {spend(scores)}

@@ -3,7 +3,8 @@ import type { Health } from '../../model/insight';
 import type { RunRecord, StageRecord } from '../../model/record';
 import { isOpen } from '../../protocol/run';
 import { path, request, useRemote } from '../api';
-import { clock, dollars, duration, elapsed, NONE, plainText, words } from '../format';
+import { dollars, elapsedMs, NONE } from '../../text/figures';
+import { clock, duration, plainText, words } from '../format';
 import { Action, Ago, Card, Figure, InTemporal, Loaded, Outside, PageHead, Problems, Prose } from '../parts/basics';
 import { Change } from '../parts/change';
 import { Log, useLogs } from '../parts/log';
@@ -17,7 +18,7 @@ function Stage({ run, stage, log }: { run: string; stage: StageRecord; log?: str
     exitCode ? `exit ${exitCode}` : undefined,
     usage && `${usage.inputTokens.toLocaleString('en')} tokens in, ${usage.outputTokens.toLocaleString('en')} out`,
     costUsd && dollars(costUsd),
-    startedAt && duration(elapsed(stage)),
+    startedAt && duration(elapsedMs(stage)),
   ];
   const note = message ?? (reason && words(reason));
   return (
@@ -117,7 +118,7 @@ function Details({ run, health }: { run: RunRecord; health?: Health }): VNode {
           {trigger}
         </Figure>
         <Figure label="Lateness">{duration(latenessMs)}</Figure>
-        <Figure label="Duration">{duration(elapsed(run))}</Figure>
+        <Figure label="Duration">{duration(elapsedMs(run))}</Figure>
         <Figure label="Cost">{costOf(run)}</Figure>
         <Figure label="Commit">{commit?.slice(0, 8) ?? NONE}</Figure>
       </dl>

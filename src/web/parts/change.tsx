@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunRecord } from '../../model/record';
 import { path, useRemote } from '../api';
-import { counted } from '../format';
+import { plural } from '../../text/wording';
 import { Card, Loaded } from './basics';
 
 const MAX_LINES = 2000;
@@ -33,7 +33,7 @@ export function Change({ run, diff }: { run: string; diff: NonNullable<RunRecord
   const [wanted, setWanted] = useState(diff.insertions + diff.deletions <= MAX_LINES);
   const remote = useRemote<'runs.diff'>(wanted ? path`/runs/${run}/diff` : undefined);
   return (
-    <Card title="Change" aside={`${counted(diff.files, 'file')}, +${diff.insertions} −${diff.deletions}`}>
+    <Card title="Change" aside={`${plural(diff.files, 'file')}, +${diff.insertions} −${diff.deletions}`}>
       {wanted ? (
         <Loaded remote={remote}>{({ patch }) => <Patch patch={patch} run={run} />}</Loaded>
       ) : (

@@ -2,7 +2,8 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Digest, Health } from '../../model/insight';
 import { request, useRemote, withQuery } from '../api';
-import { counted, following, spend } from '../format';
+import { plural } from '../../text/wording';
+import { following, spend } from '../format';
 import { automationPage, runPage } from '../router';
 import { Action, Card, Figure, Loaded, Outside, Prose } from './basics';
 import { type State, Status } from './status';
@@ -87,10 +88,10 @@ export function Morning({ health }: { health?: Health }): VNode {
   const items = digest.data?.attention.filter(({ kind }) => kind !== 'scheduler' && kind !== 'hold') ?? [];
   const day = digest.data;
   const now =
-    health && `${health.running} running · ${health.queued} queued · ${counted(health.workers.length, 'worker')}`;
+    health && `${health.running} running · ${health.queued} queued · ${plural(health.workers.length, 'worker')}`;
   return (
     <div class="morning">
-      <Card title="Needs you" aside={items.length > 0 && counted(items.length, 'item')}>
+      <Card title="Needs you" aside={items.length > 0 && plural(items.length, 'item')}>
         <Loaded remote={digest}>{() => <Attention items={items} allWell={day?.attention.length === 0} />}</Loaded>
       </Card>
       <Card title="Last 24 hours" aside={now}>

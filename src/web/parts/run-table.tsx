@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
 import type { RunRecord } from '../../model/record';
-import { clock, counted, dollars, duration, elapsed, NONE, words } from '../format';
+import { plural } from '../../text/wording';
+import { dollars, elapsedMs, NONE } from '../../text/figures';
+import { clock, duration, words } from '../format';
 import { runPage } from '../router';
 import { Ago, Prose } from './basics';
 import { Status } from './status';
@@ -24,7 +26,7 @@ function Row({ run, named }: { run: RunRecord; named: boolean }): VNode {
       </th>
       <td class="wide">
         <Status state={status} /> {reason && reason !== 'stage_failed' && <span class="quiet">· {words(reason)}</span>}
-        {count > 1 && <span class="quiet"> · {counted(count, 'firing')}</span>}
+        {count > 1 && <span class="quiet"> · {plural(count, 'firing')}</span>}
         {note && (
           <small class="clipped" title={note}>
             <Prose text={note} />
@@ -36,7 +38,7 @@ function Row({ run, named }: { run: RunRecord; named: boolean }): VNode {
         {duration(latenessMs)}
       </td>
       <td data-label="Duration" class="number">
-        {duration(elapsed(run))}
+        {duration(elapsedMs(run))}
       </td>
       <td data-label="Cost" class="number">
         {costOf(run)}
