@@ -8,5 +8,5 @@ export default {
   globalSetup: '<rootDir>/test/support/global-setup.mjs',
   testTimeout: 120_000,
   // Most tests wait on a server or a clock, so more files than cores can run at once.
-  maxWorkers: 3,
+  maxWorkers: 4,
 };

@@ -112,7 +112,7 @@ async function start(context: Context, definition: Definition): Promise<Automati
       taskQueue: QUEUES.main,
       args: [memo],
       memo,
-      staticSummary: `Automation \`${definition.id}\``,
+      staticSummary: 'A Matins automation. Its next firing is in the current details.',
       typedSearchAttributes: attributePairs({ ...automationAttributes(memo), dueAt: nextStart(memo, Date.now()) }),
     }),
   );

@@ -36,8 +36,8 @@ export function queuesOf(site: Site, standIns?: Partial<FleetActivities>): Worke
       taskQueue: QUEUES.main,
       activities: { ...activities.fleet, ...standIns },
       workflowBundle: { codePath: packageFile('dist', 'workflows.js') },
-      // Enough for a thousand firings at once, and a bound on memory however many automations sleep.
-      maxCachedWorkflows: 2200,
+      // Each takes about 350 KB, so this is what bounds memory however many automations sleep.
+      maxCachedWorkflows: 1400,
       // How long a workflow's task waits for the worker that last had it, which may be dead.
       stickyQueueScheduleToStartTimeout: '3s',
     },

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type Logger as TemporalLogger, type LogLevel, type LogMetadata, Runtime } from '@temporalio/worker';
 import type { Logger } from 'pino';
 
@@ -7,6 +8,8 @@ let installed = false;
 export function installRuntime(log: Logger): void {
   if (installed) return;
   installed = true;
+  // By default a heap may grow fourfold before it is collected, and workflows that leave the cache are all garbage.
+  setFlagsFromString('--heap-growing-percent=25');
   const write = (level: LogLevel, message: string, meta: LogMetadata = {}): void => {
     // Four of a worker's five queues carry activities only, by design.
     if (message.startsWith('No workflows registered')) return;

@@ -2,15 +2,10 @@ import { isEnabled, isFiring } from '../../src/protocol/automation';
 import { HOUR, SECOND } from '../../src/protocol/duration';
 import type { Dismissal } from '../../src/protocol/run';
 import { leadMs, misfire, type Skip, SUPERSEDED } from '../../src/rules/firing';
+import type { DueRange } from '../../src/schedule/calendar';
 import { local } from '../shared';
 import type { Runs } from './runs';
 import type { AutomationState, OpenRun } from './state';
-
-interface Range {
-  dueAt: number;
-  through: number;
-  count: number;
-}
 
 const PAUSED: Skip = { reason: 'paused', message: 'The automation was paused.' };
 
@@ -58,9 +53,9 @@ export class Clock {
     state.open = state.open.filter((open) => !(open.due && open.ended));
   }
 
-  private async account(elapsed: Range[]): Promise<void> {
+  private async account(elapsed: DueRange[]): Promise<void> {
     const { runs } = this;
-    let unrecorded: (Range & Skip) | undefined;
+    let unrecorded: (DueRange & Skip) | undefined;
     const flush = async (): Promise<void> => {
       if (unrecorded) await runs.beginFiring(unrecorded.dueAt, true, { as: 'skipped', ...unrecorded });
       unrecorded = undefined;
@@ -89,7 +84,7 @@ export class Clock {
     await flush();
   }
 
-  private reasonToSkip({ dueAt }: Range, isNewest: boolean): Skip | undefined {
+  private reasonToSkip({ dueAt }: DueRange, isNewest: boolean): Skip | undefined {
     const { standing, definition } = this.state;
     if (standing.paused) return PAUSED;
     if (!isNewest) return SUPERSEDED;

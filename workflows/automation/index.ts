@@ -97,7 +97,8 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
       if (state.standing.deleted && state.open.length === 0 && (await inbox.drained())) return;
       mustContinue = renew || historyIsLong();
       if (mustContinue && (await inbox.drained())) await continueWith(state);
-      await sleepUntil(clock.wakeTime(), () => !inbox.isEmpty, 'Until the next firing is near');
+      const [next] = runs.upcoming;
+      await sleepUntil(clock.wakeTime(), () => !inbox.isEmpty, next ? `Next due ${iso(next)}` : undefined);
     }
   });
 }

@@ -62,7 +62,7 @@ export class Runs {
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
         parentClosePolicy: 'ABANDON',
         cancellationType: 'ABANDON',
-        staticSummary: `${scheduled ? 'Firing' : request.rerun ? 'Rerun' : 'Manual run'} of \`${automation}\``,
+        staticSummary: `${scheduled ? 'Firing' : request.rerun ? 'Rerun' : 'Manual run'} of ${automation}`,
         memo: { record },
         typedSearchAttributes: attributePairs({
           automation,

@@ -52,9 +52,9 @@ export class Queue {
   }
 
   gaveUp(): Skip {
-    if (this.pickedUpAt === undefined) return SUPERSEDED;
+    if (this.pickedUpAt === undefined && this.run.isScheduled) return SUPERSEDED;
     const { reason, what } = WAITS[this.waitingFor];
-    const waited = formatDuration(Date.now() - this.pickedUpAt);
+    const waited = formatDuration(Date.now() - (this.pickedUpAt ?? this.run.startAt));
     return { reason, message: `It waited ${waited} for ${what}, until its queueTimeout or the next firing.` };
   }
 
