@@ -29,8 +29,6 @@ export interface Context {
   home: Home;
   settings: Settings;
   env: NodeJS.ProcessEnv;
-  /** Until when a worker is taken to be alive without asking again. */
-  workerSeenUntil: number;
 }
 
 export async function openContext(options: ConnectOptions = {}, known?: ServerAddress): Promise<Context> {
@@ -52,7 +50,6 @@ export async function openContext(options: ConnectOptions = {}, known?: ServerAd
     home,
     settings,
     env,
-    workerSeenUntil: 0,
   };
 }
 

@@ -31,14 +31,20 @@ async function ping(context: Context, ms: number): Promise<boolean> {
   }
 }
 
-export async function workerAnswers(context: Context): Promise<boolean> {
+async function askForWorker(context: Context): Promise<boolean> {
   const askedAt = Date.now();
-  if (askedAt < context.workerSeenUntil) return true;
   // A worker that has asked for work since is only busy, and gets longer.
   const isBusy = async (): Promise<boolean> => (await listWorkers(context)).some(({ seenAt }) => seenAt > askedAt);
-  const answers = (await ping(context, 6 * SECOND)) || ((await isBusy()) && (await ping(context, 30 * SECOND)));
-  if (answers) context.workerSeenUntil = Date.now() + 2 * SECOND;
-  return answers;
+  return (await ping(context, 6 * SECOND)) || ((await isBusy()) && (await ping(context, 30 * SECOND)));
+}
+
+const asking = new WeakMap<Context, Promise<boolean>>();
+
+/** Callers that ask at the same time share one question. No answer is kept, since the worker may die the next moment. */
+export function workerAnswers(context: Context): Promise<boolean> {
+  const answer = asking.get(context) ?? askForWorker(context).finally(() => asking.delete(context));
+  asking.set(context, answer);
+  return answer;
 }
 
 export const NO_WORKER = 'No worker answers. Start one with `matins up` or `matins worker`.';

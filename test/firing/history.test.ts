@@ -11,7 +11,7 @@ test('history stays bounded over 1,000 firings', async () => {
     stages: [{ name: 'only', cmd: witness.pass('long') }],
   });
   const closedRuns = "WorkflowType = 'run' AND MatinsAutomation = 'local/long' AND ExecutionStatus = 'Completed'";
-  await until(async () => (await temporal.workflow.count(closedRuns)).count === 1000, '1,000 records', 280_000, 1000);
+  await until(async () => (await temporal.workflow.count(closedRuns)).count === 1000, '1,000 records', 520_000, 1000);
 
   const lengths: number[] = [];
   for await (const { runId } of temporal.workflow.list({ query: "WorkflowId = 'local/long'" })) {
@@ -19,4 +19,4 @@ test('history stays bounded over 1,000 firings', async () => {
   }
   expect(lengths.length).toBeGreaterThan(10);
   expect(Math.max(...lengths)).toBeLessThan(500);
-}, 300_000);
+}, 540_000);

@@ -100,5 +100,8 @@ test('firings that catch up are paced, and a dead scheduler does not look like a
   const starts = witness.seen('late').map(({ at }) => at);
   expect(Math.max(...starts) - Math.min(...starts)).toBeGreaterThan(3000);
   await until(async () => (await matins.alerts({ open: true })).filter(({ kind }) => kind === 'late').length === 6);
-  expect((await matins.status()).healthy).toBe(true);
+  expect(await matins.status()).toMatchObject({
+    healthy: true,
+    workers: [{ identity: expect.stringMatching(`^${stack.worker.pid}@`) }],
+  });
 });

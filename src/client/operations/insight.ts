@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { processIdentity } from '../../host/process';
 import { composeDigest } from '../../insight/digest';
 import { score, SCORE_WINDOW_MS } from '../../insight/scores';
 import { groupBy } from '../../insight/totals';
@@ -37,7 +38,10 @@ async function readHealth(context: Context): Promise<Health> {
     ...(overdue.length > 0 ? [`Firings are overdue: ${overdue.join(', ')}.`] : []),
   ];
   // A long poll lasts a minute, so a live worker has been seen within about that.
-  const polling = workers.filter(({ seenAt }) => answers && seenAt > Date.now() - 1.5 * MINUTE);
+  const recent = workers.filter(({ seenAt }) => answers && seenAt > Date.now() - 1.5 * MINUTE);
+  // Of this host's own workers it is known which have ended since.
+  const { hostId } = context.home;
+  const polling = recent.filter(({ identity, host }) => host !== hostId || processIdentity(parseInt(identity)));
   return {
     healthy: problems.length === 0,
     problems,
