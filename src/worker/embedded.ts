@@ -16,6 +16,8 @@ import { temporalProgram } from './temporal-program';
 /** The server's defaults protect a shared cluster. This one serves a single operator, whose lists should be prompt. */
 const SERVER_SETTINGS = {
   'frontend.namespaceRPS.visibility': 1000,
+  // Left on, as the development server has it, every row of a list reads the attributes' definitions from disk.
+  'system.forceSearchAttributesCacheRefreshOnRead': false,
   'frontend.namespaceRPS': 20_000,
   'frontend.rps': 20_000,
   'history.rps': 20_000,
