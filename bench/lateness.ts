@@ -181,7 +181,7 @@ export const lateness = (size: number) => () =>
         ...sides.map((side) =>
           spread(
             side.map(({ events }) => events),
-            '',
+            'events',
           ),
         ),
       );

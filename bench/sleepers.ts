@@ -24,6 +24,8 @@ export const sleepers = () =>
       );
     }
     await rig.awaitQuiet();
+    // V8 tidies its heap once, about half a minute after the load of making them. That is not the cost of sleeping.
+    await sleep(45_000);
     const before = cpuMs(rig.worker.pid);
     await sleep(IDLE_MS);
     row('10,000 sleeping automations', 'Figure');
