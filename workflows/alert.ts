@@ -13,7 +13,7 @@ import type { FleetActivities } from '../activities';
 import type { Alert } from '../src/model/fleet';
 import { attributePairs, iso, RESOLVE_ALERT } from '../src/protocol/names';
 import type { AlertDraft } from '../src/rules/alerts';
-import { show } from './shared';
+import { show } from './toolkit';
 
 const { deliverAlert } = proxyActivities<FleetActivities>({
   startToCloseTimeout: '30s',

@@ -19,7 +19,7 @@ import type { Policy } from '../src/protocol/definition';
 import { DAY } from '../src/protocol/duration';
 import { iso } from '../src/protocol/names';
 import { dayOf, sumUsd } from '../src/rules/budget';
-import { continueWith, historyIsLong, refuse, show } from './shared';
+import { continueWith, historyIsLong, refuse, show } from './toolkit';
 
 interface ControlState extends ControlMemo {
   version: 1;

@@ -1,7 +1,7 @@
 import { proxyActivities } from '@temporalio/workflow';
 import type { HostActivities } from '../activities';
 import { hostQueue } from '../src/protocol/names';
-import { refuse } from './shared';
+import { refuse } from './toolkit';
 
 const CALLS = ['readLog', 'readDiff', 'recallWaiting'] as const;
 

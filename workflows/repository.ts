@@ -14,7 +14,7 @@ import { iso } from '../src/protocol/names';
 import { describeProblem, type Problem } from '../src/protocol/problems';
 import { REPOSITORY_MESSAGES as MESSAGES, type RepoSource } from '../src/protocol/repository';
 import { raiseAlert, resolveAlert } from './alert';
-import { causeOf, continueWith, historyIsLong, Inbox, refuse, show, sleepUntil } from './shared';
+import { causeOf, continueWith, historyIsLong, Inbox, refuse, show, sleepUntil } from './toolkit';
 
 const { readRepository, adoptDefinitions } = proxyActivities<FleetActivities>({
   startToCloseTimeout: '1h',

@@ -22,7 +22,10 @@ export async function startWitness() {
   const server = createServer((socket) => {
     sockets.add(socket.on('error', () => undefined));
     createInterface(socket).once('line', (line) => {
-      const [, mode, label, at, payload] = /^(\S+) (\S+) (\d+) (.*)$/.exec(line)!;
+      const report = /^(\S+) (\S+) (\d+) (.*)$/.exec(line);
+      // Ports are reused, so a client of another test can knock here. A stage that is turned away fails.
+      if (!report) return void socket.end('1\n');
+      const [, mode, label, at, payload] = report;
       const release = (exitCode = 0) => void socket.end(`${exitCode}\n`);
       const sighting = { label, at: Number(at), payload: JSON.parse(payload), release, gone: false };
       socket.on('close', () => (sighting.gone = true));

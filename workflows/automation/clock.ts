@@ -3,7 +3,7 @@ import { HOUR, SECOND } from '../../src/protocol/duration';
 import type { Dismissal } from '../../src/protocol/run';
 import { leadMs, misfire, type Skip, SUPERSEDED } from '../../src/rules/firing';
 import type { DueRange } from '../../src/schedule/calendar';
-import { local } from '../shared';
+import { local } from '../toolkit';
 import type { Runs } from './runs';
 import type { AutomationState, OpenRun } from './state';
 

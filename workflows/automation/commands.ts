@@ -3,7 +3,7 @@ import { type ChangeAnswer, newStanding, ownershipProblem, type Standing } from 
 import type { Definition } from '../../src/protocol/definition';
 import { requestedRunId } from '../../src/protocol/names';
 import type { RunRequest } from '../../src/protocol/run';
-import { local, refuse } from '../shared';
+import { local, refuse } from '../toolkit';
 import type { Clock } from './clock';
 import type { Runs } from './runs';
 import type { AutomationState } from './state';

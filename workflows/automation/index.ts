@@ -10,7 +10,7 @@ import {
 import type { Definition } from '../../src/protocol/definition';
 import { iso } from '../../src/protocol/names';
 import type { RunRequest } from '../../src/protocol/run';
-import { continueWith, historyIsLong, Inbox, refuse, show, sleepUntil } from '../shared';
+import { continueWith, historyIsLong, Inbox, refuse, show, sleepUntil } from '../toolkit';
 import { Clock } from './clock';
 import { Commands } from './commands';
 import { Runs } from './runs';

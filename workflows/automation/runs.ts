@@ -15,7 +15,7 @@ import { alertsFrom, streakAfter } from '../../src/rules/alerts';
 import { remember } from '../../src/rules/past';
 import { raiseAlert, resolveAlert } from '../alert';
 import type { run } from '../run';
-import { fleet, type Inbox } from '../shared';
+import { fleet, type Inbox } from '../toolkit';
 import type { AutomationState, OpenRun } from './state';
 
 /** An automation's dealings with its runs: who has the turn, and what each leaves behind. */

@@ -8,7 +8,7 @@ import type { Turn } from '../../src/protocol/run';
 import { chargeOf, costOf } from '../../src/rules/budget';
 import { admissionTime, type Skip } from '../../src/rules/firing';
 import { advance, pendingRecords, plannedAgents, type Verdict, verdictOf } from '../../src/rules/stages';
-import { causeOf, local, sleepUntil, unless } from '../shared';
+import { causeOf, local, sleepUntil, unless } from '../toolkit';
 import { Budget } from './budget';
 import { conclude } from './conclude';
 import { type Admitted, Execution } from './execution';

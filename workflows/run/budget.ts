@@ -4,7 +4,7 @@ import type { Definition } from '../../src/protocol/definition';
 import { CONTROL_ID } from '../../src/protocol/names';
 import type { Past } from '../../src/protocol/run';
 import { type DailyBudget, dayOf, formatUsd, reservationFor } from '../../src/rules/budget';
-import { fleet } from '../shared';
+import { fleet } from '../toolkit';
 import type { RunState } from './state';
 
 /** The control workflow keeps only shared figures, so a run does not fail for want of it. */

@@ -3,7 +3,7 @@ import type { Change, PublishRequest } from '../../src/protocol/publish';
 import { durationOf } from '../../src/protocol/run';
 import { costOf } from '../../src/rules/budget';
 import { CANCELLED, inOrderOfEnding, type Verdict } from '../../src/rules/stages';
-import { causeOf } from '../shared';
+import { causeOf } from '../toolkit';
 import type { Admitted } from './execution';
 
 /** Keeps the run's change for `matins diff`, and offers it as a pull request if the schedule says so. */

@@ -9,7 +9,7 @@ import type { Turn } from '../../src/protocol/run';
 import { knownCost, roundUsd, sumUsd } from '../../src/rules/budget';
 import { recordResult } from '../../src/rules/stage-result';
 import { advance, CANCELLED, firstFailure, type StageFacts, type Verdict, verdictOf } from '../../src/rules/stages';
-import { causeOf } from '../shared';
+import { causeOf } from '../toolkit';
 import { type Budget, tellControl } from './budget';
 import { type Host, NeverDelivered } from './host';
 import type { RunState } from './state';

@@ -3,7 +3,7 @@ import type { HostActivities } from '../../activities';
 import { formatDuration, MINUTE, SECOND } from '../../src/protocol/duration';
 import { DETACHED, type GrantedSlot } from '../../src/protocol/host';
 import { hostQueue } from '../../src/protocol/names';
-import { timeoutOf, unless } from '../shared';
+import { timeoutOf, unless } from '../toolkit';
 import type { RunState } from './state';
 
 /** No worker took the call, so it certainly did not happen. */

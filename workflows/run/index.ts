@@ -22,7 +22,7 @@ import {
   type Turn,
 } from '../../src/protocol/run';
 import { CANCELLED } from '../../src/rules/stages';
-import { sleepUntil } from '../shared';
+import { sleepUntil } from '../toolkit';
 import { Attempt, Retry, skipped } from './attempt';
 import { Queue } from './queue';
 import { RunState } from './state';

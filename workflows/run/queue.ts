@@ -6,7 +6,7 @@ import { QUEUES } from '../../src/protocol/names';
 import type { Turn } from '../../src/protocol/run';
 import { CATCH_UP_AFTER_MS, misfire, type Skip, SUPERSEDED } from '../../src/rules/firing';
 import { plannedAgents } from '../../src/rules/stages';
-import { timeoutOf, unless } from '../shared';
+import { timeoutOf, unless } from '../toolkit';
 import type { RunState } from './state';
 
 const WAITS = {

@@ -4,7 +4,7 @@ import { iso } from '../../src/protocol/names';
 import { blankRecord, briefRecord, type Dismissal, type RunInput, type Turn, VOID } from '../../src/protocol/run';
 import { costOf } from '../../src/rules/budget';
 import type { Verdict } from '../../src/rules/stages';
-import { show } from '../shared';
+import { show } from '../toolkit';
 import type { Host } from './host';
 
 /**
