@@ -70,7 +70,7 @@ beforeAll(async () => {
   for (const [name, file] of Object.entries(programs)) {
     if (file.startsWith('/usr/')) continue;
     copyFileSync(file, join(copy, 'bin', name));
-    if (name !== 'node') execFileSync('cp', ['-a', join(file, '../../lib/.'), join(copy, 'lib')]);
+    if (name !== 'node') execFileSync('cp', ['-a', join(file, '../../lib'), copy]);
   }
   writeFileSync(join(copy, 'resolv.conf'), 'nameserver 127.0.0.53\n');
 });
@@ -105,8 +105,9 @@ test.each([
     false,
   ],
 ])('a stage of %s reaches what it is given and nothing else', (_, world, slirp) => {
-  const { probed, seen } = inWorld(world);
+  const { probed, notes, seen } = inWorld(world);
   expect(probed).toHaveProperty('tools');
+  expect(notes).toEqual(slirp ? [] : [expect.stringContaining('HTTP proxy only')]);
   expect('slirp' in probed.tools).toBe(slirp);
   expect(seen).toEqual(Object.fromEntries(Object.entries(CHECKS).map(([name, [, expected]]) => [name, expected])));
 });

@@ -46,7 +46,8 @@ async function main() {
     serve(7001, '127.0.0.1', 'closed'),
     serve(702, '127.0.0.1', 'opened'),
   ]);
-  const probed = await probeSandbox(() => {});
+  const notes: string[] = [];
+  const probed = await probeSandbox((note) => notes.push(note));
   if ('unavailable' in probed) return { probed };
 
   const supervisor = connectSupervisor({ folder: join(matins, 'supervisor'), sandbox: probed.tools });
@@ -76,7 +77,7 @@ async function main() {
     seen[name] = result.kind === 'exited' ? result.tail.trim() : result;
   }
   supervisor.close();
-  return { probed, seen };
+  return { probed, notes, seen };
 }
 
 void main().then((report) => process.stdout.write(JSON.stringify(report), () => process.exit()));
