@@ -5,7 +5,7 @@ import { gitHubRepo } from '../../src/publish/host';
 import { pathViolation } from '../../src/publish/paths';
 import { PublishRefused } from '../../src/publish/refusal';
 import { body, checkStatement, commitMessage, proposalNotes, title } from '../../src/publish/text';
-import { changeRepo } from '../git/change';
+import { changeRepo, readOmissions } from '../git/change';
 import { differingPaths } from '../git/diff';
 import type { Remote } from '../git/git';
 import { isAncestor } from '../git/repo';
@@ -82,6 +82,8 @@ async function refuseUnfit({ name, baseBranch, commit, change, options }: Publis
   // First, because the next message names files and a name may hold the secret.
   if (change.holdsSecret) throw new PublishRefused(`The change contains a secret that was granted to the run. ${kept}`);
   if (!existsSync(repo)) throw new PublishRefused(`The run's saved change is gone from this host. ${kept}`);
+  const omissions = readOmissions(repo);
+  if (omissions) throw new PublishRefused(`${omissions} Nothing was pushed; \`matins diff\` has the rest.`);
   const violation = pathViolation(await differingPaths(repo, commit, change.tree), options);
   if (violation) throw new PublishRefused(`${violation} ${kept}`);
 }

@@ -48,17 +48,17 @@ export function pathViolation(files: string[], { paths }: PublishOptions): strin
 
   const causes: string[] = [];
   if (outside.length > 0)
-    causes.push(`The change touches ${quoted(outside)}, outside publish.paths (${quoted(paths ?? [])}).`);
+    causes.push(`The change touches ${quotedPaths(outside)}, outside publish.paths (${quotedPaths(paths ?? [])}).`);
   if (guarded.length > 0) {
     causes.push(
-      `The change touches ${quoted(guarded)}. CI files and the recipe are published only when a pattern in ` +
+      `The change touches ${quotedPaths(guarded)}. CI files and the recipe are published only when a pattern in ` +
         `publish.paths names them, such as "${protectionOf(guarded[0]!)}".`,
     );
   }
   return causes.join(' ') || undefined;
 }
 
-const quoted = (names: string[]): string =>
+export const quotedPaths = (names: string[]): string =>
   someOf(
     names.map((name) => JSON.stringify(name.slice(0, 200))),
     5,

@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync, symlinkSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { captureChange, changeRepo, snapshot } from '../../activities/git/change';
+import { captureChange, changeRepo, readOmissions, snapshot } from '../../activities/git/change';
 import { GitError } from '../../activities/git/git';
 import { createRemote, runGit } from '../support/git';
 import { useGitConfig } from './setup';
@@ -95,6 +96,69 @@ test("a nested repo's files count as plain files, and a submodule stays as it wa
   const { tree, files } = await run.capture();
   expect(files).toBe(2);
   expect(listTree(run, tree)).toEqual(expect.arrayContaining(['sub', 'äpp/inner/f', 'äpp/main.c']));
+});
+
+const omissionsOf = (run, { tree }) => readOmissions(changeRepo(run.scratch, tree));
+
+describe('submodules', () => {
+  const GIT = 'git -c protocol.file.allow=always -c user.name=a -c user.email=a@b.invalid';
+
+  async function withSubmodule() {
+    const [remote, library] = [createRemote(FILES), createRemote({ f: '1\n', '.gitignore': '*.o\n' })];
+    const author = await startRun(remote.url);
+    author.stage(`${GIT} submodule add -q ${library.url} 'lïb 1'; git commit -qm Sub; git push -q`);
+    const run = await startRun(remote.url);
+    run.stage('echo ONE > a.txt');
+    const entry = ({ tree }, path) => runGit(changeRepo(run.scratch, tree), ['rev-parse', `${tree}:${path}`]).trim();
+    return { run, library, entry };
+  }
+
+  test('one can be fetched and built, moved on, and added', async () => {
+    const { run, library, entry } = await withSubmodule();
+    run.stage(`${GIT} submodule update -q --init; echo x > 'lïb 1/f.o'`);
+    const built = await run.capture();
+    expect([built.files, omissionsOf(run, built)]).toEqual([1, undefined]);
+
+    const newer = library.commit({ f: '2\n' });
+    run.stage(`${GIT} submodule update -q --remote; ${GIT} submodule add -q ${library.url} 'vendor/lïb 2'`);
+    const change = await run.capture();
+    expect([entry(change, 'lïb 1'), entry(change, 'vendor/lïb 2')]).toEqual([newer, newer]);
+    expect([change.files, change.tree, omissionsOf(run, change)]).toEqual([4, await snapshot(run), undefined]);
+  });
+
+  test.each([
+    ['a file in one that was never fetched', `echo x > 'lïb 1/new'`],
+    ['an edit', `${GIT} submodule update -q --init; echo 2 > 'lïb 1/f'`],
+    ['a new file', `${GIT} submodule update -q --init; echo 2 > 'lïb 1/new'`],
+    ['a commit', `${GIT} submodule update -q --init; cd 'lïb 1'; echo 2 > f; ${GIT} commit -qam Mine`],
+  ])('%s is named as left out', async (_, command) => {
+    const { run } = await withSubmodule();
+    run.stage(command);
+    expect(omissionsOf(run, await run.capture())).toMatch('leaves out "lïb 1", where a submodule has edits');
+  });
+});
+
+test('a path that git refuses is named above a patch that still applies', async () => {
+  const remote = createRemote(FILES);
+  const run = await startRun(remote.url);
+  run.stage('mkdir .GIT; echo x > .GIT/tökén-123456');
+  const words = 'The change leaves out ".GIT/***", which git refuses as a path.';
+  await expect(run.capture(['tökén-123456'])).rejects.toThrow(words);
+  run.stage('echo ONE > a.txt');
+  await run.capture(['tökén-123456']);
+  expect(readFileSync(run.patchFile, 'utf8').split('\n')[0]).toContain(`# ${words}`);
+  expect((await applied(remote, run)).stage('cat a.txt')).toBe('ONE\n');
+});
+
+test('fetched LFS content is no change, and an edit of it is', async () => {
+  const oid = createHash('sha256').update('big\n').digest('hex');
+  const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize 4\n`;
+  const run = await startRun(createRemote({ '.gitattributes': '*.bin filter=lfs -text\n', 'ä "1".bin': pointer }).url);
+  run.stage(`echo big > 'ä "1".bin'`);
+  expect(await snapshot(run)).toBe(run.stage('git rev-parse HEAD^{tree}').trim());
+  expect(await run.capture()).toBeNull();
+  run.stage(`echo bigger > 'ä "1".bin'`);
+  expect(await run.capture()).toMatchObject({ files: 1 });
 });
 
 test('.gitattributes applies to what was edited, and makes no change out of what was not', async () => {

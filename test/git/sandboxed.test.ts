@@ -60,6 +60,35 @@ test('a stage can use git on its checkout, and cannot damage the mirror', async 
   expect(await captureChange({ ...run, secrets: [] })).toMatchObject({ tree: await snapshot(run), files: 1 });
 });
 
+test.each([
+  ['a new folder', 'chmod 0 new/inner new'],
+  ['a new file', 'chmod 0 new/inner/f'],
+  ['a folder with an edit', 'chmod 0 old'],
+  ['a folder that can be listed and not entered', 'chmod 644 old'],
+  ['a folder that can be entered and not listed', 'chmod 311 old'],
+  ['.gitignore', 'chmod 0 .gitignore'],
+  ['the checkout', 'chmod 0 .'],
+])('nothing is lost when a stage makes %s unreadable', async (_, command) => {
+  const run = await sandboxedRun(createRemote({ 'old/a': '1\n', '.gitignore': '*.log\n' }).url);
+  run.stage('echo 2 > old/a; echo x > old/b; mkdir -p new/inner; echo x > new/inner/f; echo x > debug.log');
+  const tree = await snapshot(run);
+  run.stage(command);
+  expect(await captureChange({ ...run, secrets: [] })).toMatchObject({ tree, files: 3 });
+});
+
+test('a folder that cannot be opened again is named, unless it is ignored', async () => {
+  const run = await sandboxedRun(createRemote({ 'old/a': '1\n', '.gitignore': 'cache\n' }).url);
+  run.stage('mkdir new cache; chmod 0 old new cache');
+  // As for a folder of another user's.
+  const tools = tempFolder();
+  script(join(tools, 'chmod'), 'exit 1');
+  const contained = (argv, writable) =>
+    run.contained(['env', `PATH=${tools}:/usr/bin:/bin`, ...argv], [...writable, tools]);
+  await expect(captureChange({ ...run, contained, secrets: [] })).rejects.toThrow(
+    /^The change leaves out "old\/a", "new\/", "old\/", which the worker's user may not read/,
+  );
+});
+
 test('hooks, a file monitor and filters that a stage planted never run in the worker', async () => {
   const remote = createRemote({ a: '1\n' });
   const run = await sandboxedRun(remote.url);

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PublishRefused } from '../../activities/publish/publish';
 import { script, useGitConfig } from '../git/setup';
@@ -111,4 +111,13 @@ test("a push that the remote rejects is refused in the remote's words", async ()
   mkdirSync(join(remote.url, 'hooks'));
   script(join(remote.url, 'hooks/pre-receive'), 'echo Commits must be signed; exit 1');
   await expectRefusal(publish(bump(2)), /Commits must be signed/);
+});
+
+test('a file that the repo stores encrypted is never kept or pushed in the clear', async () => {
+  const remote = createRemote({ ...FILES, '.gitattributes': '*.key filter=git-crypt\n', 'old.key': '\0GITCRYPT\0' });
+  const run = await automation(remote.url).prepare(`echo plain | tee old.key new.key; ${bump(2)}`);
+  await expectRefusal(run.publish(), 'leaves out "old.key", "new.key", which the repo stores encrypted');
+  expect(readFileSync(run.patchFile, 'utf8')).not.toContain('plain');
+  expect(run.request.change.files).toBe(1);
+  expect(remote.branches()).toEqual(['main']);
 });
