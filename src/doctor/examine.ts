@@ -1,9 +1,11 @@
 import { Home } from '../host/home';
 import { readSettings } from '../host/settings';
-import { checkAgents, checkPublishing, checkRemotes, checkSecrets } from './access';
+import { checkAgents } from './agents';
 import type { Check } from './check';
 import { readFleet } from './fleet';
-import { checkDisk, checkGit, checkSandbox, checkZoneData } from './machine';
+import { checkGit, checkRemotes } from './git';
+import { checkPublishing, checkSecrets } from './grants';
+import { checkDisk, checkSandbox, checkZoneData } from './machine';
 
 /** Checks whether a worker started from this environment could run everything. With no server, checks what it can. */
 export async function examine(report: (progress: string) => void): Promise<Check[]> {

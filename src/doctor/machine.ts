@@ -1,7 +1,6 @@
 import { existsSync, statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Home } from '../host/home';
-import { findOnPath } from '../host/programs';
 import type { Settings } from '../host/settings';
 import type { Automation } from '../model/automation';
 import { probeSandbox } from '../sandbox/probe';
@@ -28,11 +27,6 @@ export async function checkSandbox(
   const needsIt = ({ owner, stages }: Automation): boolean =>
     owner.kind === 'repo' || stages.some(({ agent }) => agent);
   return (automations) => fromMessage(name, automations.some(needsIt) ? 'problem' : 'warning', probe.unavailable);
-}
-
-export function checkGit(): Check {
-  const git = findOnPath('git');
-  return git ? ok('git', git) : problem('git', 'git is not on PATH.', 'Install git.');
 }
 
 export function checkDisk({ root }: Home): Check {
