@@ -8,7 +8,9 @@ const MAX_ANSWER = 24_000;
 export function boundText(text: string, most: number): string {
   const plain = stripVTControlCharacters(text);
   if (plain.length <= most) return plain;
-  return `${plain.slice(0, most / 2)}[… ${plain.length - most} characters left out …]${plain.slice(-most / 2)}`;
+  // A cut can halve an emoji, and some models' APIs refuse a request that holds such a half.
+  const cut = `${plain.slice(0, most / 2)}[… ${plain.length - most} characters left out …]${plain.slice(-most / 2)}`;
+  return cut.replace(/\p{Surrogate}/gu, '');
 }
 
 /** JSON that fits a model's context, whatever the size of the fleet. Every cut says that it is one. */

@@ -1,10 +1,10 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import type { Context } from '../client/context';
 import type { Matins } from '../client/matins';
 import { automationId, checkInput, type Operation } from '../client/operation';
 import { type OperationName, OPERATIONS, perform } from '../client/operations';
-import type { Automation } from '../model/automation';
+import { previewCron, previewOf } from '../client/operations/calendar';
+import { automationSchema } from '../model/automation';
 
 export interface Answer {
   facts: object;
@@ -46,25 +46,19 @@ function over(name: OperationName, annotations: ToolAnnotations, advice = ''): T
   };
 }
 
-const brief = ({
-  id,
-  description,
-  timezone,
-  enabled,
-  paused,
-  nextRun,
-  lastRun,
-  failureStreak,
-}: Automation): object => ({
-  id,
-  description,
-  timezone,
-  enabled,
-  paused,
-  nextRun,
-  lastRun,
-  failureStreak,
-});
+/** What the fleet's list says of each automation. */
+const brief = automationSchema
+  .pick({
+    id: true,
+    description: true,
+    timezone: true,
+    enabled: true,
+    paused: true,
+    nextRun: true,
+    lastRun: true,
+    failureStreak: true,
+  })
+  .strip();
 
 const statusInput = z.strictObject({ id: automationId.optional() });
 const fleetInput = OPERATIONS.digest.input.extend({
@@ -105,7 +99,9 @@ export const TOOLS: Record<string, Tool> = {
         matins.automations.list({ repo }),
       ]);
       const healthy = !attention.some(({ kind }) => kind === 'scheduler');
-      const automations = all.sort((one, other) => other.failureStreak - one.failureStreak).map(brief);
+      const automations = all
+        .sort((one, other) => other.failureStreak - one.failureStreak)
+        .map((automation) => brief.parse(automation));
       return {
         facts: {
           healthy,
@@ -129,8 +125,7 @@ export const TOOLS: Record<string, Tool> = {
   },
   matins_preview: {
     ...over('calendar.preview', reads('Preview a schedule'), 'Use it to check a schedule before matins_create.'),
-    // The calendar needs no server.
-    run: async (_connected, input) => ({ facts: await perform({} as Context, 'calendar.preview', input) }),
+    run: async (_connected, input) => ({ facts: previewOf(checkInput(previewCron.input, input)) }),
   },
   matins_create: over(
     'automations.create',
