@@ -3,7 +3,7 @@ import type { Digest, Health } from '../model/insight';
 import type { RunRecord } from '../model/record';
 import { describeHold, describeTarget } from '../protocol/control';
 import { iso } from '../protocol/names';
-import { countOf, groupBy, spendOf } from './totals';
+import { countOf, groupBy, pullRequestStates, spendOf } from './totals';
 
 type Attention = Digest['attention'];
 
@@ -45,6 +45,9 @@ function toReview(records: RunRecord[]): Attention {
     ({ publish }) => publish && ['opened', 'updated', 'human_edited'].includes(publish.outcome),
   );
   if (!newest?.publish) return [];
+  // A run looks before it publishes, so only a later one can know that this pull request is over.
+  const found = pullRequestStates(records.slice(0, records.indexOf(newest))).get(newest.publish.pullRequest ?? NaN);
+  if (found === 'merged' || found === 'closed') return [];
   return [
     { kind: 'pull_request', subject: newest.id, message: newest.publish.message, url: newest.publish.url ?? undefined },
   ];

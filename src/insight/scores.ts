@@ -3,7 +3,7 @@ import type { RunRecord, RunStatus } from '../model/record';
 import type { Limits } from '../protocol/definition';
 import { DAY } from '../protocol/duration';
 import { durationOf, isOpen } from '../protocol/run';
-import { countOf, groupBy, spendOf } from './totals';
+import { countOf, groupBy, pullRequestStates, spendOf } from './totals';
 
 export const SCORE_WINDOW_MS = 30 * DAY;
 
@@ -34,13 +34,7 @@ function countsByReason(skips: RunRecord[]): Scores['skips'] {
 }
 
 function pullRequestsOf(records: RunRecord[]): Scores['pullRequests'] {
-  // Oldest first, so that the newest run's finding is the one that stays.
-  const states = new Map(
-    records
-      .toReversed()
-      .flatMap((record) => record.pullRequests ?? [])
-      .map((pull) => [pull.number, pull.state]),
-  );
+  const states = pullRequestStates(records);
   const proposing = records.filter(({ publish }) => publish?.pullRequest && publish.outcome !== 'rejected');
   const pulls = [...groupBy(proposing, ({ publish }) => String(publish?.pullRequest))].map(([key, runs]) => {
     const { costUsd, runsOfUnknownCost } = spendOf(runs);

@@ -1,5 +1,6 @@
 import type { Scores } from '../model/insight';
 import type { RunRecord } from '../model/record';
+import type { PullRequestState } from '../protocol/publish';
 import { isOpen } from '../protocol/run';
 import { knownCost, sumUsd } from '../rules/budget';
 
@@ -23,3 +24,11 @@ export function spendOf(records: RunRecord[]): Pick<Scores, 'costUsd' | 'runsOfU
       .length,
   };
 }
+
+/** Each pull request's state by its number, as the newest run to look found it. `records` are newest first. */
+export const pullRequestStates = (records: RunRecord[]): Map<number, PullRequestState> =>
+  new Map(
+    records
+      .toReversed()
+      .flatMap(({ pullRequests = [] }) => pullRequests.map(({ number, state }) => [number, state] as const)),
+  );

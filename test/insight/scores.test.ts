@@ -82,3 +82,16 @@ test('the digest puts what needs a person first, and leaves out what mended itse
   ]);
   expect(digest.totals).toEqual({ succeeded: 2, failed: 2, skipped: 2, cancelled: 0 });
 });
+
+test.each([
+  ['open', ['r1']],
+  ['merged', []],
+  ['closed', []],
+] as const)('when a later run finds the pull request %s, the digest offers %j for review', (state, subjects) => {
+  const records = ledger(
+    { pullRequests: [{ number: 7, state }], publish: { outcome: 'unchanged', url: null, message: 'No change.' } },
+    { publish: { outcome: 'opened', pullRequest: 7, url: 'https://example.test/7', message: 'Opened.' } },
+  );
+  const { attention } = composeDigest(0, records, [], { problems: [], holds: [] } as never);
+  expect(attention.map(({ subject }) => subject)).toEqual(subjects);
+});
