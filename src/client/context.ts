@@ -1,8 +1,6 @@
 import {
   Client,
   Connection,
-  defaultGrpcRetryOptions,
-  makeGrpcRetryInterceptor,
   WorkflowNotFoundError,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
@@ -14,6 +12,7 @@ import { MINUTE, SECOND } from '../protocol/duration';
 import { CONTROL_ID } from '../protocol/names';
 import { refusal } from '../protocol/problems';
 import { GRPC, grpcCode, unreachable } from './errors';
+import { retrying } from './retries';
 
 export interface ConnectOptions {
   /** Instead of MATINS_HOME. */
@@ -36,8 +35,7 @@ export async function openContext(options: ConnectOptions = {}, known?: ServerAd
   const home = new Home(options.home ?? env.MATINS_HOME ?? '');
   const settings = readSettings(home, env);
   const server = known ?? findServer(home, env);
-  // With the default ten tries, a server that has gone is reported only after twenty seconds.
-  const interceptors = [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 6 }))];
+  const interceptors = [retrying];
   const connection = await Connection.connect({ ...server.options, interceptors, connectTimeout: '3s' }).catch(
     (error: unknown) => {
       throw unreachable(server, error);

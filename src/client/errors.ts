@@ -4,6 +4,7 @@ import { REFUSAL } from '../protocol/names';
 import { MatinsError, type Problem, refusal } from '../protocol/problems';
 
 export const GRPC = {
+  cancelled: 1,
   invalid: 3,
   deadline: 4,
   notFound: 5,
