@@ -57,9 +57,11 @@ async function awaitEnd(context: Context, id: string, ms: number): Promise<RunRe
   return readRecord(context, id);
 }
 
+/** The index learns of a run's status and of its closing one after the other, and digests go by the second. */
 async function awaitEndListed(context: Context, record: RunRecord): Promise<RunRecord> {
-  const conditions = runConditions(where.id(record.id), where.is('status', record.status));
-  await awaitListed(async () => (await listAll(context, conditions)).length > 0, 2 * SECOND);
+  if (isOpen(record)) return record;
+  const conditions = runConditions(where.id(record.id), where.closed);
+  await awaitListed(async () => (await listAll(context, conditions)).length > 0);
   return record;
 }
 
