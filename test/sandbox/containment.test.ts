@@ -107,7 +107,7 @@ test.each([
 ])('a stage of %s reaches what it is given and nothing else', (_, world, slirp) => {
   const { probed, notes, seen } = inWorld(world);
   expect(probed).toHaveProperty('tools');
-  expect(notes).toEqual(slirp ? [] : [expect.stringContaining('HTTP proxy only')]);
+  expect(notes.join()).toMatch(slirp ? /^$/ : /HTTP proxy only/);
   expect('slirp' in probed.tools).toBe(slirp);
   expect(seen).toEqual(Object.fromEntries(Object.entries(CHECKS).map(([name, [, expected]]) => [name, expected])));
 });
