@@ -76,7 +76,7 @@ export async function checkOut(
   const { runId, definition: adopted } = request;
   const url = adopted.schedule.repo ?? '';
   try {
-    const { mirror, branch, commit } = await updateMirror(mirrorsFolder(site), url, request.commit);
+    const { mirror, branch, commit } = await updateMirror(mirrorsFolder(site), url, { wanted: request.commit });
     noteMirror(home, runId, mirror);
     const definition = adopted.owner.kind === 'repo' ? await resolveAt(site, adopted, url, mirror, commit) : adopted;
     if ('status' in definition) return { commit, verdict: definition };

@@ -9,7 +9,7 @@ import type { Job } from '../src/supervisor/protocol';
 import { prepareAgent } from './agents/launch';
 import { passedEnvironment, sandboxWith, workerHome } from './environment';
 import { GitError } from './git/git';
-import { readFileAt } from './git/mirror';
+import { readFilesAt } from './git/read';
 import { secretsOf, type Site } from './site';
 import { checkoutFolder, outputsFolder } from './workspace';
 
@@ -32,7 +32,7 @@ async function promptFor(site: Site, request: StageRequest): Promise<string | Re
   try {
     // Read from the commit, so that neither a link nor an earlier stage can point it elsewhere.
     if (stage.promptFile && checkout)
-      prompt = await readFileAt(checkout.mirror, checkout.commit, stage.promptFile, MAX_PROMPT_FILE_BYTES);
+      [prompt] = await readFilesAt(checkout.mirror, checkout.commit, [stage.promptFile], MAX_PROMPT_FILE_BYTES);
   } catch (error) {
     if (error instanceof GitError) return refused('invalid_recipe', `promptFile: ${error.message}`);
     throw error;

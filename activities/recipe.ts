@@ -7,7 +7,8 @@ import type { RepoSource } from '../src/protocol/repository';
 import { MAX_RECIPE_BYTES, RECIPE_FILES } from '../src/recipe/files';
 import { readRecipe, type Recipe } from '../src/recipe/read';
 import { GitError } from './git/git';
-import { readFileAt, remoteHead, updateMirror } from './git/mirror';
+import { remoteHead, updateMirror } from './git/mirror';
+import { readFilesAt } from './git/read';
 import { permanent, type Site } from './site';
 
 export const mirrorsFolder = ({ home }: Site): string => home.path('mirrors');
@@ -20,7 +21,7 @@ export async function recipeAt(site: Site, repo: RepoSource, mirror: string, com
   });
   let texts;
   try {
-    texts = await Promise.all(RECIPE_FILES.map((file) => readFileAt(mirror, commit, file, MAX_RECIPE_BYTES)));
+    texts = await readFilesAt(mirror, commit, [...RECIPE_FILES], MAX_RECIPE_BYTES);
   } catch (error) {
     if (error instanceof GitError) return invalid(error.message);
     throw error;
@@ -71,7 +72,7 @@ export async function readRepository(
     if (nameOf(head) === lastJudged) return { pollMs };
     if (!head)
       return { pollMs, recipe: { branch: null, commit: null, judged: nameOf(), definitions: [], problems: [] } };
-    const { mirror, branch, commit } = await updateMirror(mirrorsFolder(site), repo.url);
+    const { mirror, branch, commit } = await updateMirror(mirrorsFolder(site), repo.url, { seen: head });
     const { definitions, problems } = await recipeAt(site, repo, mirror, commit);
     const found =
       problems.length > 0

@@ -57,6 +57,9 @@ const ALWAYS = [
 /** Of git's variables, those that say how to reach a remote. */
 const CONNECTION_VARIABLE = /^GIT_(SSH|SSL_|PROXY_|HTTP_|CONFIG_|ASKPASS$|ALLOW_PROTOCOL$|EXEC_PATH$)/;
 
+/** Should `insteadOf` turn one of these into ssh, that still has no terminal to prompt on. */
+const WITHOUT_SSH = /^(https?:\/\/|file:\/\/|\/)/i;
+
 function workerEnvironment(keep: RegExp): NodeJS.ProcessEnv {
   return Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_') || keep.test(name)),
@@ -96,7 +99,7 @@ export async function gitRemote(
   // An askpass script is a way to hand over a token, but the one that an editor's terminal sets opens a dialog.
   if (env.VSCODE_GIT_ASKPASS_MAIN) env.GIT_ASKPASS = undefined;
   const limited = { timeoutMs: QUERY_TIMEOUT_MS, ...options };
-  if (!env.GIT_SSH_COMMAND && !env.GIT_SSH) {
+  if (!env.GIT_SSH_COMMAND && !env.GIT_SSH && !WITHOUT_SSH.test(url)) {
     const own = await run(failure, ['config', 'core.sshCommand'], env, { timeoutMs: QUERY_TIMEOUT_MS, accept: [1] });
     if (!own.text) env.GIT_SSH_COMMAND = 'ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=30';
   }

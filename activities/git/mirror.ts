@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { utimes } from 'node:fs/promises';
-import { posix, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { differingPaths } from './diff';
 import { git, GitError, withoutCredentials } from './git';
 import { assertCommitId, buildOnce, explained, fetchCommit, initRepo, isAncestor, listRemote } from './repo';
@@ -39,12 +39,19 @@ function mirrorPath(mirrorsFolder: string, url: string): string {
   return resolve(mirrorsFolder, `${createHash('sha256').update(url).digest('hex').slice(0, 24)}.git`);
 }
 
-/** Brings the URL's mirror up to the remote's head. With `wanted`, it makes sure of that commit and gives it instead. */
-export function updateMirror(mirrorsFolder: string, url: string, wanted?: string): Promise<MirrorHead> {
+/**
+ * Brings the URL's mirror up to the remote's head, which the caller may just have `seen`.
+ * With `wanted`, it makes sure of that commit and gives it instead.
+ */
+export function updateMirror(
+  mirrorsFolder: string,
+  url: string,
+  { wanted, seen }: { wanted?: string; seen?: Head } = {},
+): Promise<MirrorHead> {
   const mirror = mirrorPath(mirrorsFolder, url);
   return explained(`Could not update the mirror of ${withoutCredentials(url)}`, async () => {
     if (wanted !== undefined) assertCommitId(wanted);
-    const head = await joinNextUpdate(mirror, url);
+    const head = await joinNextUpdate(mirror, url, seen);
     if (wanted === undefined) return head;
     if (!(await holdsWhole(mirror, wanted))) {
       await fetchCommit(mirror, { url }, wanted).catch((cause: GitError) => {
@@ -55,18 +62,18 @@ export function updateMirror(mirrorsFolder: string, url: string, wanted?: string
   });
 }
 
-const updates = new Map<string, { started: boolean; result: Promise<MirrorHead> }>();
+const updates = new Map<string, { hasHead: boolean; result: Promise<MirrorHead> }>();
 
-/** An update under way may have read the head before this call, so callers share only one that has yet to start. */
-function joinNextUpdate(mirror: string, url: string): Promise<MirrorHead> {
+/** A head that was read before this call may be old, so callers share only an update that has yet to read one. */
+function joinNextUpdate(mirror: string, url: string, seen?: Head): Promise<MirrorHead> {
   const last = updates.get(mirror);
-  if (last && !last.started) return last.result;
+  if (last && !last.hasHead) return last.result;
   const next = {
-    started: false,
+    hasHead: seen !== undefined,
     result: Promise.allSettled([last?.result]).then(async (): Promise<MirrorHead> => {
-      next.started = true;
+      next.hasHead = true;
       try {
-        return await update(mirror, url);
+        return await update(mirror, url, seen);
       } finally {
         if (updates.get(mirror) === next) updates.delete(mirror);
       }
@@ -76,10 +83,10 @@ function joinNextUpdate(mirror: string, url: string): Promise<MirrorHead> {
   return next.result;
 }
 
-async function update(mirror: string, url: string): Promise<MirrorHead> {
+async function update(mirror: string, url: string, seen?: Head): Promise<MirrorHead> {
   // The folder's time is what `pruneMirrors` takes as its last use.
   if (existsSync(mirror)) await utimes(mirror, new Date(), new Date());
-  const head = await remoteHead(url);
+  const head = seen ?? (await remoteHead(url));
   if (!head) throw new GitError(`${withoutCredentials(url)} is empty: push a first commit to it`);
   await buildOnce(mirror, (draft) => initRepo(draft, head.commit));
   if (await holdsWhole(mirror, head.commit)) return { mirror, ...head };
@@ -90,35 +97,6 @@ async function update(mirror: string, url: string): Promise<MirrorHead> {
 async function holdsWhole(repo: string, commit: string): Promise<boolean> {
   const walk = await git(['rev-list', '--quiet', '--objects', commit, '--not', '--all'], { repo, accept: [1, 128] });
   return walk.exitCode === 0;
-}
-
-/** A file's text at a commit, or undefined when there is none. Symlinks are followed inside the tree only. */
-export async function readFileAt(
-  mirror: string,
-  commit: string,
-  path: string,
-  maxBytes: number,
-): Promise<string | undefined> {
-  assertCommitId(commit);
-  const refuse = (cause: string): GitError => new GitError(`${JSON.stringify(path)} ${cause}`);
-  const inTree = posix.normalize(path);
-  if (/^(\/|\.\.(\/|$))/.test(inTree)) throw refuse("is outside the repo: give a path from the repo's root");
-  if (/\p{Cc}/u.test(inTree)) throw refuse('has a control character in its name');
-  if (/^\.\/?$/.test(inTree)) throw refuse('is not a file');
-
-  const { text } = await git(['cat-file', '--batch-check', '--follow-symlinks'], {
-    repo: mirror,
-    input: `${commit}\n${commit}:${inTree}\n`,
-  });
-  const [commitLine = '', line = ''] = text.split('\n');
-  if (commitLine.endsWith(' missing')) throw new GitError(`The mirror does not have commit ${commit}`);
-  if (/ missing$|^(dangling|notdir) /.test(line)) return undefined;
-  if (line.startsWith('symlink ')) throw refuse('is a symlink that leads out of the repo');
-  if (line.startsWith('loop ')) throw refuse('is a symlink that leads round in a circle');
-  const [blob = '', type, size] = line.split(' ');
-  if (type !== 'blob') throw refuse('is not a file');
-  if (Number(size) > maxBytes) throw refuse(`has ${size} bytes, and the limit is ${maxBytes}`);
-  return new TextDecoder().decode((await git(['cat-file', 'blob', blob], { repo: mirror })).stdout);
 }
 
 /** The paths that differ, both names of a renamed file among them. Undefined when `commit` does not follow from `since`. */

@@ -4,7 +4,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { checkOut } from '../../activities/git/checkout';
 import { GitError, gitRemote } from '../../activities/git/git';
-import { changedFiles, readFileAt, remoteHead, updateMirror } from '../../activities/git/mirror';
+import { changedFiles, remoteHead, updateMirror } from '../../activities/git/mirror';
+import { readFilesAt } from '../../activities/git/read';
 import { pruneMirrors } from '../../activities/git/prune';
 import { tempFolder } from '../support/folders';
 import { createRemote, runGit } from '../support/git';
@@ -128,7 +129,7 @@ describe('updateMirror', () => {
       writeFileSync(join(mirror, lock), '');
     }
     expect((await updateMirror(mirrors, remote.url)).commit).toBe(commit);
-    expect(await readFileAt(mirror, commit, 'a', 10)).toBe('2');
+    expect(await readFilesAt(mirror, commit, ['a'], 10)).toEqual(['2']);
   });
 
   test("a rerun's commit outlives a force-push and compacting; one that was never seen is named", async () => {
@@ -138,8 +139,8 @@ describe('updateMirror', () => {
     await updateMirror(mirrors, remote.url);
     await pruneMirrors(mirrors, { unusedForMs: DAY, inUse: [] });
     runGit(mirror, ['gc', '--prune=now']);
-    expect(await updateMirror(mirrors, remote.url, commit)).toEqual({ mirror, branch: 'main', commit });
-    await expect(updateMirror(tempFolder(), remote.url, commit)).rejects.toThrow(`${commit} is no longer`);
+    expect(await updateMirror(mirrors, remote.url, { wanted: commit })).toEqual({ mirror, branch: 'main', commit });
+    await expect(updateMirror(tempFolder(), remote.url, { wanted: commit })).rejects.toThrow(`${commit} is no longer`);
   });
 
   test('a shallow clone and a SHA-256 repo serve as remotes', async () => {
@@ -157,7 +158,7 @@ describe('updateMirror', () => {
   });
 });
 
-test('readFileAt stays inside the tree and under the limit', async () => {
+test('readFilesAt stays inside the tree and under the limit', async () => {
   const { mirror, commit } = await mirrored({
     'docs/ü x.md': '\uFEFFgrüß',
     link: { symlink: 'docs/ü x.md' },
@@ -165,16 +166,25 @@ test('readFileAt stays inside the tree and under the limit', async () => {
     up: { symlink: '../outside' },
     absolute: { symlink: '/outside' },
     circle: { symlink: 'circle' },
+    broken: { symlink: 'gone' },
+    empty: '',
   });
-  const read = (path, limit = 100) => readFileAt(mirror, commit, path, limit);
+  const read = async (path, limit = 100) => (await readFilesAt(mirror, commit, [path], limit))[0];
   for (const path of ['./docs/ü x.md', 'link', 'folder/ü x.md']) expect(await read(path)).toBe('grüß');
   for (const path of ['nothing', 'folder/nothing', 'link/x']) expect(await read(path)).toBeUndefined();
   for (const path of ['up', 'absolute', 'up/x']) await expect(read(path)).rejects.toThrow('leads out of the repo');
   for (const path of ['../x', '/x', 'docs/../../x']) await expect(read(path)).rejects.toThrow('outside the repo');
+  expect(await readFilesAt(mirror, commit, ['broken', 'link/x', 'empty', 'nothing', 'link'], 100)).toEqual([
+    undefined,
+    undefined,
+    '',
+    undefined,
+    'grüß',
+  ]);
   await expect(read('circle')).rejects.toThrow('circle');
   await expect(read('docs')).rejects.toThrow('not a file');
   await expect(read('link', 8)).rejects.toThrow('has 9 bytes, and the limit is 8');
-  await expect(readFileAt(mirror, 'f'.repeat(40), 'link', 100)).rejects.toThrow('does not have commit');
+  await expect(readFilesAt(mirror, 'f'.repeat(40), ['link'], 100)).rejects.toThrow('does not have commit');
 });
 
 test('changedFiles gives both names of a rename, and nothing across a force-push', async () => {
