@@ -44,6 +44,18 @@ test('a worker stopped across the instant runs it once inside the grace, and rec
   ]);
 });
 
+test('a pause signalled while no worker is alive stops the firing that came due meanwhile', async () => {
+  await stack.worker.stop();
+  await stack.createAsOf(Date.now() - 600_000, { name: 'signalled', at: soon(-2), stages: stages('signalled') });
+  await stack.temporal.workflow.getHandle('local/signalled').signal('pause');
+  await stack.startWorker();
+  const [record] = await stack.records('signalled', 1);
+  expect(record).toMatchObject({ status: 'skipped', reason: 'paused' });
+  // It never asked for a slot, so nothing was left to the outcome of a race.
+  const { events } = await stack.temporal.workflow.getHandle(record.id).fetchHistory();
+  expect(events!.filter((event) => event.activityTaskScheduledEventAttributes)).toEqual([]);
+});
+
 test('an outage over many instants causes no burst: the newest runs, and one record covers the rest', async () => {
   const { matins, witness } = stack;
   const { id } = await matins.automations.create({ name: 'burst', cron: '*/2 * * * *', stages: stages('burst') });

@@ -27,8 +27,8 @@ export class Clock {
     this.calendarReadAt = -Infinity;
   }
 
-  /** Gives every instant that has come its run or its record. */
-  async settle(): Promise<void> {
+  /** Gives every instant that has come its run or its record. With a pause at the door, none gets a run. */
+  async settle(pausing = false): Promise<void> {
     const { state, runs } = this;
     const horizon = Date.now() - this.offsetMs;
     if ((runs.upcoming[0] ?? Infinity) <= horizon || Date.now() - this.calendarReadAt > HOUR) {
@@ -41,7 +41,7 @@ export class Clock {
       });
       runs.upcoming = upcoming;
       this.calendarReadAt = Date.now();
-      if (isEnabled(state)) await this.account(elapsed);
+      if (isEnabled(state)) await this.account(elapsed, pausing);
     }
     state.watermark = Math.max(state.watermark, horizon);
 
@@ -53,7 +53,7 @@ export class Clock {
     state.open = state.open.filter((open) => !(open.due && open.ended));
   }
 
-  private async account(elapsed: DueRange[]): Promise<void> {
+  private async account(elapsed: DueRange[], pausing: boolean): Promise<void> {
     const { runs } = this;
     let unrecorded: (DueRange & Skip) | undefined;
     const flush = async (): Promise<void> => {
@@ -62,7 +62,7 @@ export class Clock {
     };
     for (const range of elapsed) {
       const begun = runs.firing(range.dueAt);
-      const skip = this.reasonToSkip(range, range === elapsed.at(-1));
+      const skip = this.reasonToSkip(range, range === elapsed.at(-1)) ?? (pausing ? PAUSED : undefined);
       if (skip && !begun) {
         unrecorded = {
           ...range,

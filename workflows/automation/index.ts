@@ -41,10 +41,10 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
     show({ definition, standing }, { ...automationAttributes(state), dueAt });
   };
   const command =
-    <T>(work: () => Promise<T>) =>
+    <T>(work: () => Promise<T>, pausing = false) =>
     async (): Promise<T> => {
       commanded = true;
-      await clock.settle();
+      await clock.settle(pausing);
       const answer = await work();
       // Written before the caller hears back, so that its next read sees the change.
       publish();
@@ -52,7 +52,7 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
     };
 
   for (const [name, change] of Object.entries(STANDING_CHANGES)) {
-    const work = command(() => commands.change(change));
+    const work = command(() => commands.change(change), name === MESSAGES.pause);
     setHandler(defineUpdate<ChangeAnswer>(name), () => inbox.ask(work));
     if ('paused' in change) setHandler(defineSignal(name), () => inbox.tell(work));
   }
