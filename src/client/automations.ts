@@ -1,4 +1,3 @@
-import { closest } from 'fastest-levenshtein';
 import picomatch from 'picomatch';
 import type { Automation } from '../model/automation';
 import { type AutomationMemo, isEnabled, isFiring } from '../protocol/automation';
@@ -6,6 +5,7 @@ import { iso } from '../protocol/names';
 import { refusal } from '../protocol/problems';
 import { instantsAfter } from '../schedule/calendar';
 import { describeTiming } from '../schedule/describe';
+import { nearest } from '../text/spelling';
 import { type Context, describe } from './context';
 import { awaitListed, type Conditions, listLiving, where } from './visibility';
 
@@ -50,8 +50,17 @@ export async function findAutomation(context: Context, idOrName: string): Promis
   const memo = await readAutomation(context, id);
   if (memo && !memo.standing.deleted) return memo;
   const known = (await listAutomations(context)).map(({ definition }) => definition.id);
-  const hint = known.length > 0 ? `The nearest is ${closest(id, known)}.` : 'There are none yet.';
-  throw refusal('not_found', `There is no automation "${idOrName}". ${hint}`);
+  throw refusal('not_found', `There is no automation "${idOrName}". ${hintAt(idOrName, known)}`);
+}
+
+function hintAt(idOrName: string, ids: string[]): string {
+  if (ids.length === 0) return 'There are none yet.';
+  const nameOf = (id: string): string => id.slice(id.indexOf('/') + 1);
+  // By name first, since a shared scope would make any two short ids look alike.
+  const name = nearest(nameOf(idOrName), ids.map(nameOf));
+  const named = ids.filter((id) => nameOf(id) === name);
+  const meant = nearest(idOrName, named) ?? named[0];
+  return meant ? `Did you mean ${meant}?` : 'See `matins list`.';
 }
 
 export const isGlob = (pattern: string): boolean => /[*?[{]/.test(pattern);

@@ -9,7 +9,7 @@ import { type Context, within } from './context';
 /** A workflow as the index lists it. The index lags a little behind, so nothing that must be exact rests on it. */
 export interface Listed<Memo> {
   id: string;
-  state: 'open' | 'completed' | 'continued' | 'terminated' | 'broken';
+  state: 'open' | 'completed' | 'failed' | 'continued' | 'terminated' | 'broken';
   startedAt: number;
   closedAt?: number;
   memo: Memo;
@@ -18,6 +18,7 @@ export interface Listed<Memo> {
 const STATES: Record<number, Listed<unknown>['state']> = {
   1: 'open',
   2: 'completed',
+  3: 'failed',
   4: 'terminated',
   5: 'terminated',
   6: 'continued',
@@ -46,6 +47,8 @@ export const where = {
       ? `(${where.is('status', status)} OR ExecutionStatus = 'Terminated')`
       : `${where.is('status', status)}`,
   closedSince: (ms: number): string => `CloseTime >= ${quote(iso(ms))}`,
+  closedBefore: (ms: number): string => `CloseTime < ${quote(iso(ms))}`,
+  openOrClosedSince: (ms: number): string => `(${where.open} OR ${where.closedSince(ms)})`,
 };
 
 export type Conditions = (string | undefined)[];
@@ -111,7 +114,7 @@ export async function listLiving<Memo>(
   type: string,
   conditions: Conditions = [],
 ): Promise<Listed<Memo>[]> {
-  const recent = `(${where.open} OR ${where.closedSince(Date.now() - 5 * SECOND)})`;
+  const recent = where.openOrClosedSince(Date.now() - 5 * SECOND);
   const newest = new Map<string, Listed<Memo>>();
   for (const row of await listAll<Memo>(context, [where.type(type), recent, ...conditions])) {
     if (row.startedAt >= (newest.get(row.id)?.startedAt ?? 0)) newest.set(row.id, row);

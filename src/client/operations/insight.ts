@@ -9,8 +9,10 @@ import { digestSchema, explanationSchema, type Health, healthSchema, scoresSchem
 import { covers } from '../../protocol/control';
 import { HOUR, MINUTE } from '../../protocol/duration';
 import { iso } from '../../protocol/names';
+import { isOpen } from '../../protocol/run';
 import { findAutomation, listAutomations, presentAutomation } from '../automations';
 import { type Context, readControl } from '../context';
+import { readLedger } from '../ledger';
 import { automationId, operation, paging, text } from '../operation';
 import { listRecords, readRecord } from '../records';
 import { count, listAll, where } from '../visibility';
@@ -102,7 +104,7 @@ export const listScores = operation({
     ];
     const [memos, records] = await Promise.all([
       one ? [one] : listAutomations(context, chosen),
-      listRecords(context, [...chosen, where.due('>=', Date.now() - SCORE_WINDOW_MS)]),
+      readLedger(context, chosen, SCORE_WINDOW_MS),
     ]);
     const ledgers = groupBy(records, (record) => record.automation);
     return memos.map(({ definition: { id, limits } }) => score(id, limits, ledgers.get(id) ?? [], recent));
@@ -153,10 +155,15 @@ export const digest = operation({
   async handler(context, { hours }) {
     const since = Date.now() - hours * HOUR;
     const [records, alerts, health] = await Promise.all([
-      listRecords(context, [where.closed, where.closedSince(since)]),
+      readLedger(context, [], hours * HOUR),
       readAlerts(context, { open: true }),
       readHealth(context),
     ]);
-    return composeDigest(since, records, alerts, health);
+    return composeDigest(
+      since,
+      records.filter((record) => !isOpen(record)),
+      alerts,
+      health,
+    );
   },
 });
