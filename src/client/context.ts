@@ -1,9 +1,4 @@
-import {
-  Client,
-  Connection,
-  WorkflowNotFoundError,
-  type WorkflowExecutionDescription,
-} from '@temporalio/client';
+import { Client, Connection, WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { findServer, type ServerAddress } from '../host/address';
 import { Home } from '../host/home';
 import { readSettings, type Settings } from '../host/settings';

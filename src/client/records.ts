@@ -1,9 +1,9 @@
-import type { WorkflowExecutionDescription } from '@temporalio/client';
+import { type WorkflowExecutionDescription, WorkflowFailedError } from '@temporalio/client';
 import type { RunRecord } from '../model/record';
 import { SECOND } from '../protocol/duration';
 import { ATTRIBUTES, iso } from '../protocol/names';
 import { refusal } from '../protocol/problems';
-import { isOpen, VOID } from '../protocol/run';
+import { isOpen, recordInFailure, VOID } from '../protocol/run';
 import { type Context, describe, within } from './context';
 import { type Conditions, listAll, type Listed, stateOf, where } from './visibility';
 
@@ -68,6 +68,15 @@ export const noSuchRun = (id: string): Error =>
 export async function readRecord(context: Context, id: string): Promise<RunRecord> {
   const found = await peekRun(context, id);
   if (!found?.record) throw noSuchRun(id);
-  if (found.state !== 'completed') return found.record;
-  return within(context, 10 * SECOND, () => context.temporal.workflow.getHandle(id).result() as Promise<RunRecord>);
+  if (found.state !== 'completed' && found.state !== 'failed') return found.record;
+  try {
+    return await within(
+      context,
+      10 * SECOND,
+      () => context.temporal.workflow.getHandle(id).result() as Promise<RunRecord>,
+    );
+  } catch (error) {
+    if (error instanceof WorkflowFailedError) return recordInFailure(error) ?? found.record;
+    throw error;
+  }
 }

@@ -104,6 +104,13 @@ export function blankRecord({ id, automation, trigger, dueAt, rerun }: RunInput)
   };
 }
 
+/** A failed run fails its workflow, so that Temporal's tools show it as such. The record is the failure's detail. */
+export function recordInFailure(error: unknown): RunRecord | undefined {
+  const { cause } = error as { cause?: { details?: (RunRecord | undefined)[] } };
+  const record = cause?.details?.[0];
+  return record?.status === 'failed' ? record : undefined;
+}
+
 const LISTED_ANSWER_LENGTH = 300;
 
 /** The part of a record that lists carry. The whole is the workflow's result. */

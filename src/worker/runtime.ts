@@ -13,6 +13,8 @@ export function installRuntime(log: Logger): void {
   const write = (level: LogLevel, message: string, meta: LogMetadata = {}): void => {
     // Four of a worker's five queues carry activities only, by design.
     if (message.startsWith('No workflows registered')) return;
+    // The run has said so itself, with its reason.
+    if (message === 'Workflow failed' && meta.workflowType === 'run') return;
     if (level === 'INFO' && meta.sdkComponent === 'workflow') return log.info({ run: meta.workflowId }, message);
     const cause = meta.error instanceof Error ? meta.error.message : meta.error;
     const fields = { source: 'temporal', workflow: meta.workflowId, activity: meta.activityType, cause };

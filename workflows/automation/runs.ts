@@ -6,6 +6,7 @@ import { attributePairs, firingId, iso } from '../../src/protocol/names';
 import {
   blankRecord,
   type Dismissal,
+  recordInFailure,
   RUN_MESSAGES,
   type RunInput,
   type RunRequest,
@@ -75,7 +76,10 @@ export class Runs {
       });
       child.result().then(
         (result) => this.inbox.tell(() => this.ended(request.id, result)),
-        () => this.inbox.tell(() => this.inspect(request.id)),
+        (error: unknown) => {
+          const failed = recordInFailure(error);
+          this.inbox.tell(() => (failed ? this.ended(request.id, failed) : this.inspect(request.id)));
+        },
       );
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;

@@ -1,5 +1,6 @@
 import {
   allHandlersFinished,
+  ApplicationFailure,
   CancellationScope,
   condition,
   defineSignal,
@@ -38,7 +39,7 @@ const readmitUpdate = defineUpdate<boolean>(RUN_MESSAGES.readmit);
 /** Only a run whose automation was terminated by hand is left without word for this long. */
 const ORPHANED_AFTER_MS = 30 * DAY;
 
-/** One firing, manual run or rerun. The result is its record, or null if it turned out not to be due. */
+/** One firing, manual run or rerun. It ends with its record, or with null if it turned out not to be due. */
 export async function run(input: RunInput): Promise<RunRecord | null> {
   const state = new RunState(input);
   const owed = { report: false, standDown: undefined as number | undefined };
@@ -84,8 +85,15 @@ export async function run(input: RunInput): Promise<RunRecord | null> {
     if (record) log.info(`Run ${record.status}${record.reason ? ` (${record.reason}). ${record.message}` : ''}`);
     await condition(allHandlersFinished);
     if (owed.report) await tellAutomation(AUTOMATION_MESSAGES.runEnded, record && briefRecord(record));
+    if (record?.status === 'failed') throw failureOf(record);
     return record;
   });
+}
+
+function failureOf(record: RunRecord): ApplicationFailure {
+  const failure = ApplicationFailure.nonRetryable(record.message, record.reason, record);
+  // Matins's own stack says nothing about a stage that failed.
+  return Object.assign(failure, { stack: '' });
 }
 
 async function takeTurn(state: RunState, queue: Queue, ticket: number): Promise<void> {

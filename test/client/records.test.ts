@@ -1,0 +1,59 @@
+import { readLedger } from '../../src/client/ledger';
+import { where } from '../../src/client/visibility';
+import { DAY } from '../../src/protocol/duration';
+import { NEVER, useStack } from '../support/stack';
+import { until } from '../support/wait';
+
+const stack = useStack();
+const create = (name: string, cmd: string) =>
+  stack.matins.automations.create({ name, ...NEVER, stages: [{ name: 'only', cmd }] });
+
+test('a failed run fails its workflow with the reason, and its record is whole', async () => {
+  await create('red', 'echo no luck; exit 3');
+  const record = await stack.runNow('red');
+  expect(record).toMatchObject({ status: 'failed', payload: { runId: record.id }, stages: [{ tail: 'no luck\n' }] });
+  await expect(stack.temporal.workflow.getHandle(record.id).result()).rejects.toMatchObject({
+    cause: { type: 'stage_failed', message: record.message },
+  });
+  await until(async () => (await stack.matins.automations.get('red')).failureStreak === 1);
+  expect(stack.worker.output()).not.toContain('Workflow failed');
+});
+
+test('a second read of the ledger fetches only what is new, unless the server counts otherwise', async () => {
+  const { context } = stack.matins;
+  const { id } = await create('probe', 'true');
+  const read = async (windowMs = DAY) =>
+    (await readLedger(context, [where.is('automation', id)], windowMs)).map((record) => record.id);
+  const [first, second] = [await stack.runNow(id), await stack.runNow(id)];
+  await until(() => Date.now() > Date.parse(second.finishedAt!) + 15_000);
+  expect(await read()).toEqual([second.id, first.id]);
+  expect(await read(10_000)).toEqual([]);
+
+  const third = await stack.runNow(id);
+  const listing = jest.spyOn(context.temporal.workflowService, 'listWorkflowExecutions');
+  expect(await read()).toEqual([third.id, second.id, first.id]);
+  const pages = await Promise.all(listing.mock.results.map(({ value }) => value));
+  expect(pages.flatMap(({ executions }) => executions)).toHaveLength(1);
+
+  const workflowExecution = { workflowId: first.id };
+  await context.temporal.workflowService.deleteWorkflowExecution({
+    namespace: context.server.namespace,
+    workflowExecution,
+  });
+  await until(async () => (await stack.matins.runs.list({ automation: id })).length === 2);
+  expect(await read()).toEqual([third.id, second.id]);
+});
+
+test.each([
+  ['nigthly', 'Did you mean local/nightly?'],
+  ['api/nightly', 'Did you mean local/nightly?'],
+  ['local/zzz', 'See `matins list`.'],
+])('asking for %s says: %s', async (id, hint) => {
+  await stack.matins.automations.create({
+    name: 'nightly',
+    deduplicationKey: 'n',
+    ...NEVER,
+    stages: [{ name: 'a', cmd: ':' }],
+  });
+  await expect(stack.matins.automations.get(id)).rejects.toThrow(hint);
+});
