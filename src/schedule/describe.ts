@@ -25,6 +25,22 @@ function timeField(values: number[], size: number): string {
 
 const words = (fields: string): string => cronstrue.toString(fields, { use24HourTimeFormat: true });
 
+const MAX_TIMES_LISTED = 8;
+
+const listed = (items: string[]): string => items.join(', ').replace(/, (?!.*, )/, ' and ');
+const twoDigits = (value: number): string => String(value).padStart(2, '0');
+
+// For hours with a gap, cronstrue says "Every 30 minutes, at 09:00 and 17:00", which names the wrong times.
+function describeTimes({ minutes, hours }: Cron): string {
+  const [minuteField, hourField] = [timeField(minutes, 60), timeField(hours, 24)];
+  const isUnbroken = hours.every((hour, index) => hour - index === hours[0]);
+  if (isUnbroken || (minutes.length === 1 && !hourField.includes('-')))
+    return words(`${minuteField} ${hourField} * * *`);
+  const times = hours.flatMap((hour) => minutes.map((minute) => `${twoDigits(hour)}:${twoDigits(minute)}`));
+  if (times.length <= MAX_TIMES_LISTED) return `At ${listed(times)}`;
+  return `${words(`${minuteField} * * * *`)}, in hours ${listed(asRanges(hours))}`;
+}
+
 /** What cronstrue says of the three date fields alone. */
 const dateWords = (fields: string): string => words(`0 0 ${fields}`).replace(/^At 00:00, (only )?/, '');
 
@@ -57,7 +73,7 @@ export function describeTiming(timing: Timing): string {
     return `Once, on ${formatWall(toWall(Date.parse(timing.at ?? ''), canonicalZone(timing.timezone)))}`;
   }
   const cron = parseCron(timing.cron);
-  const time = words(`${timeField(cron.minutes, 60)} ${timeField(cron.hours, 24)} * * *`);
+  const time = describeTimes(cron);
   const dates = describeDates(cron) ?? (/^At \d\d:/.test(time) ? 'every day' : undefined);
   const months = cron.months.size < 12 ? dateWords(`* ${asRanges(cron.months).join(',')} *`) : undefined;
   return [time, dates, months].filter(Boolean).join(', ');

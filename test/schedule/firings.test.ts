@@ -93,6 +93,10 @@ test.each([
   ['0 9 ? * mon#2', 'At 09:00, on the second Monday of the month'],
   ['*/5 * * * *', 'Every 5 minutes'],
   ['*/40 * * * *', 'At 0 and 40 minutes past the hour'],
+  ['0,30 9,17 * * *', 'At 09:00, 09:30, 17:00 and 17:30, every day'],
+  ['30 9-11,14 * * *', 'At 09:30, 10:30, 11:30 and 14:30, every day'],
+  ['*/20 22-23,0-2 * * *', 'Every 20 minutes, in hours 0-2, 22 and 23'],
+  ['*/15 */6 * * SAT', 'Every 15 minutes, in hours 0, 6, 12 and 18, on Saturday'],
   ['@yearly', 'At 00:00, on day 1 of the month, in January'],
 ])('%s in words', (cron, words) => expect(describeTiming({ cron, timezone: 'UTC' })).toBe(words));
 
