@@ -61,8 +61,18 @@ function wrongKind(field: string, value: unknown, expected: string[]): string {
   if (value === undefined) return `${field} is missing. Add it, as ${kinds}.`;
   const fix = expected.includes('object') ? ' Write {} for one with no fields.' : '';
   if (value === null) return `${field} is empty. Give it ${kinds}, or remove it.${fix}`;
-  const quoting = expected.includes('string') ? ' If it is meant as text, put it in quotes.' : '';
-  return `${field} must be ${kinds}, not ${quote(value)}.${fix}${quoting}`;
+  return `${field} must be ${kinds}, not ${quote(value)}.${fix}${respelling(value, expected)}`;
+}
+
+function respelling(value: unknown, expected: string[]): string {
+  if (expected.includes('string')) {
+    const lines = Array.isArray(value) && value.length > 1 ? ' For several lines, put "|" after the key.' : '';
+    return ` If it is meant as text, put it in quotes.${lines}`;
+  }
+  if (typeof value !== 'string') return '';
+  const amount = expected.includes('number') && /^\$?(\d+(?:\.\d+)?) ?(?:usd|\$)?$/i.exec(value)?.[1];
+  const bare = amount || (expected.includes('boolean') && /^(true|false)$/.exec(value)?.[0]);
+  return bare ? ` Write just ${bare}, with no quotes.` : '';
 }
 
 function explain(issue: z.core.$ZodIssue, field: string): string {
@@ -74,7 +84,9 @@ function explain(issue: z.core.$ZodIssue, field: string): string {
       const choices = [...new Set(issue.values.map(String))];
       if (input === null) return `${field} is empty. Use ${choices.join(' or ')}.`;
       const meant = choices.length > 1 && typeof input === 'string' ? nearest(input, choices) : undefined;
-      return `${field} cannot be ${quote(input)}. ${meant ? `Did you mean "${meant}"?` : `Use ${choices.join(' or ')}.`}`;
+      if (meant) return `${field} cannot be ${quote(input)}. Did you mean "${meant}"?`;
+      const otherwise = field === '"agent"' ? ' Run any other agent as a "cmd".' : '';
+      return `${field} cannot be ${quote(input)}. Use ${choices.join(' or ')}.${otherwise}`;
     }
     case 'too_big': {
       const { length } = input as string | unknown[];

@@ -27,7 +27,9 @@ const SUBCOMMANDS = new Map(
 const HARMLESS = /^(--dry-?run(=(client|server|true))?|--help)$/;
 /** Words that only lead up to the program. */
 const LEAD_IN =
-  /^(\w+=.*|[-!].*|\d+[smh]?|if|then|elif|else|do|while|until|sudo|env|exec|time|timeout|nice|nohup|xargs|npx|bunx)$/s;
+  /^(\w+=.*|[-!].*|\d*[<>].*|[\d.]+[smh]?|if|then|elif|else|do|while|until|sudo|env|exec|command|time|timeout|nice|nohup|xargs|npx|bunx|uvx)$/s;
+/** Those of them that take the next word as their value, as in `sudo -u deploy`. */
+const LEAD_IN_WITH_VALUE = /^(-[ugsI]|--(user|signal|package)|\d*[<>]+)$/;
 /** Options that come before a subcommand and take a value. */
 const VALUE_OPTION =
   /^(-[nCRwac]|--(namespace|context|kube-context|kubeconfig|repo|prefix|filter|workspace|cwd|app|config|profile|region|project|registry))$/;
@@ -35,18 +37,21 @@ const SHELL = /^(ba|z|da)?sh$/;
 const MAX_NESTING = 3;
 
 function deployIn(words: string[], nesting: number): string | undefined {
-  const start = words.findIndex((word) => !LEAD_IN.test(word));
+  const start = words.findIndex((word, index) => !LEAD_IN.test(word) && !LEAD_IN_WITH_VALUE.test(words[index - 1] ?? ''));
   if (start < 0) return undefined;
   const [path = '', ...args] = words.slice(start);
   const program = path.slice(path.lastIndexOf('/') + 1).split('@')[0] ?? '';
   if (args.some((arg) => HARMLESS.test(arg))) return undefined;
   if (program === 'vercel' && args.includes('--prod') && !args.includes('build')) return 'vercel --prod';
+  if (program === 'docker' && args.includes('build') && args.includes('--push')) return 'docker build --push';
 
   const operands = args.filter((arg, index) => !arg.startsWith('-') && !VALUE_OPTION.test(args[index - 1] ?? ''));
   if (nesting < MAX_NESTING) {
     const script = args.findIndex((arg) => /^-[a-z]*c$/.test(arg)) + 1;
     if (SHELL.test(program) && script > 0) return findDeploy(args[script] ?? '', nesting + 1);
-    if (args[0] === 'exec' || args[0] === 'dlx') return deployIn(args.slice(1), nesting + 1);
+    if (program === 'eval') return findDeploy(args.join(' '), nesting + 1);
+    const runsAnother = program.startsWith('python') ? args[0] === '-m' : args[0] === 'exec' || args[0] === 'dlx';
+    if (runsAnother) return deployIn(args.slice(1), nesting + 1);
   }
   const subcommands = SUBCOMMANDS.get(program);
   const match = subcommands && new RegExp(`^(${subcommands})(?= |$)`).exec(operands.join(' '));

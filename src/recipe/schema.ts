@@ -30,6 +30,11 @@ const insideCheckout = line(1000).refine(
   (path) => !/^(!?[/\\]|~\/|[a-z]:[/\\])|(^|[/\\])\.\.([/\\]|$)/i.test(path),
   'is not inside the checkout. Write it relative to the repo\'s root, without "..".',
 );
+// As one glob, `src/**, docs/**` matches nothing, and a stage would be skipped for ever.
+const glob = insideCheckout.refine(
+  (pattern) => !/,\s/.test(pattern),
+  'has a comma and a space, which would have to be in a file\'s name. Write a list as [a, b], and choices as {a,b}.',
+);
 const variableName = z
   .string()
   .max(200, { abort: true })
@@ -57,7 +62,7 @@ export const stageSchema = z.strictObject({
     .optional()
     .describe("The model, as the agent's own CLI names it."),
   needs: oneOrMore(line(100), 0, MAX_STAGES).optional().describe('Stages that must pass first.'),
-  if_changed: oneOrMore(insideCheckout, 1, 100)
+  if_changed: oneOrMore(glob, 1, 100)
     .optional()
     .describe('Globs. The stage is skipped when nothing matching has changed since the last success.'),
   gate: z.boolean().optional().describe('With true, exit 0 and blank stdout skips the stages that need this one.'),
@@ -104,7 +109,7 @@ export const entrySchema = z.strictObject({
   externalId: line(256).optional().describe('Your own key for the automation; filterable, and passed to stages.'),
   publish: z
     .strictObject({
-      paths: oneOrMore(insideCheckout, 1, 100).optional().describe('Globs for the files that may be published.'),
+      paths: oneOrMore(glob, 1, 100).optional().describe('Globs for the files that may be published.'),
       title: line(256).optional().describe("The pull request's title."),
       draft: z.boolean().optional().describe('Open the pull request as a draft.'),
     })

@@ -3,7 +3,7 @@ import type { Document, Scalar, YAMLMap } from 'yaml';
 import { quote } from '../text/wording';
 import { isMapping } from './fields';
 import type { Finding, Path } from './findings';
-import { mustBeQuoted, syntaxFaults, type SyntaxFault, textFault, TOO_DEEP, unquotedValue } from './syntax';
+import { cutByComment, mustBeQuoted, syntaxFaults, type SyntaxFault, textFault, TOO_DEEP, unquotedValue } from './syntax';
 
 /** A recipe's text as plain values that can be traced back to their lines. */
 export interface Source {
@@ -71,7 +71,11 @@ class Expansion {
     if (isAlias(node)) return this.expand(this.targetOf(node), path, depth + 1);
     // YAML would drop the "!" of `cmd: ! grep -q x file`, and so turn the check around.
     if (node.tag?.startsWith('!')) this.note(node, path, mustBeQuoted(this.writtenValue(node) ?? node.tag));
-    if (isScalar(node)) return scalarValue(node, path);
+    if (isScalar(node)) {
+      const cut = node.type === 'PLAIN' && cutByComment(path.at(-1), node.source ?? '', this.restOfLine(node));
+      if (cut) this.note(node, path, cut);
+      return scalarValue(node, path);
+    }
     if (isMap(node)) return this.expandMapping(node, path, depth + 1);
     const list = node.items.map((item, index) => this.expand(item, [...path, index], depth + 1));
     this.lines.set(list, new Map(node.items.map((item, index) => [index, this.lineOf(item)])));
@@ -138,6 +142,11 @@ class Expansion {
 
   private writtenValue(node: Node): string | undefined {
     return unquotedValue(this.textLines[this.lineOf(node) - 1] ?? '');
+  }
+
+  private restOfLine(node: Node): string {
+    const { line, col } = this.counter.linePos(node.range?.[1] ?? 0);
+    return this.textLines[line - 1]?.slice(col - 1) ?? '';
   }
 
   private lineOf(node: unknown): number {

@@ -85,7 +85,7 @@ function checkNames(stages: StageDraft[], written: string[], findings: Findings)
     }
     for (const need of needs.filter((need) => !written.includes(need))) {
       const others = stages.flatMap((stage) => (stage.name && stage.name !== name ? [stage.name] : []));
-      const meant = nearest(need, others);
+      const meant = /[,\s]/.test(need.trim()) ? undefined : nearest(need, others);
       const choices = others.length > 0 ? `Choose from ${others.join(', ')}, as a list: [a, b].` : 'Add that stage.';
       const message = `This schedule has no stage named ${quote(need)}. ${meant ? `Did you mean "${meant}"?` : choices}`;
       findings.at(index, 'needs').add(message, 'unknown_stage');

@@ -47,6 +47,19 @@ export function unquotedValue(line: string): string | undefined {
   return value && !/^["']/.test(value) && /^[*@`%!&[{,?|>]|: |:$/.test(value) ? value : undefined;
 }
 
+const CLOSED_QUOTES = /\\.|'[^']*'|"(?:[^"\\]|\\.)*"/g;
+
+/** The complaint, if the comment after an unquoted value looks like more of that value, as in `Fix issue #12`. */
+export function cutByComment(key: unknown, value: string, restOfLine: string): string | undefined {
+  if (!/^\s+#/.test(restOfLine)) return undefined;
+  const comment = restOfLine.trim();
+  const cutsProse = (key === 'prompt' || key === 'title') && /^#[^\s#]/.test(comment);
+  const cutsString = key === 'cmd' && /['"]/.test(value.replace(CLOSED_QUOTES, ''));
+  if (!cutsProse && !cutsString) return undefined;
+  const fix = cutsProse ? ', or put a space after the "#" of a comment' : '';
+  return `YAML drops ${quote(comment)} as a comment. Quote it: put the whole value in quotes${fix}.`;
+}
+
 export const TOO_DEEP = 'The recipe is nested too deeply. Flatten it.';
 
 /** Slips that the parser notices only lines later, or under another name. */
@@ -66,6 +79,9 @@ function explain({ code, message }: YAMLError, line: string): string {
     return 'A backslash in double quotes starts an escape. Double it, or use single quotes.';
   const value = unquotedValue(line);
   if (value) return mustBeQuoted(value);
+  if (/^\s*(?:- +)?[\w-]+: +("[^"]*"|'[^']*')\s*[^\s#]/.test(line)) {
+    return 'YAML ends a value that starts with a quote at the closing quote. Put "|" here, and the value on the next line.';
+  }
   return `This is not valid YAML or JSON: ${quote(message)}. Check the indentation, quotes and brackets here.`;
 }
 

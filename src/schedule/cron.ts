@@ -134,6 +134,7 @@ function notFiveFields(text: string, fields: string[]): Fault {
   const preset = Object.entries(PRESETS).find(([name]) => name === text);
   if (preset) return new Fault(`it is the name of a preset. Write "${preset[1]}".`);
   if (/^[a-z]/.test(text)) return new Fault(`it is in words. ${FIVE_FIELDS}`);
+  if (/[,/-]\s|\s[,/-]/.test(text)) return new Fault('it has a space inside a list, a range or a step. Remove it.');
   const seconds = fields.length === 6 || fields.length === 7 ? ', and seconds and years are not supported' : '';
   return new Fault(`it has ${plural(fields.length, 'field')}${seconds}. ${FIVE_FIELDS}`);
 }

@@ -45,6 +45,15 @@ test('values are the text that was written', () => {
 });
 
 test.each([
+  [['agent: claude', "prompt: Don't stop # it's ours"], { prompt: "Don't stop" }],
+  [['agent: claude', 'prompt: "Fix #12" #ours'], { prompt: 'Fix #12' }],
+  [['agent: claude', 'prompt: Fix it', '#model: big'], { prompt: 'Fix it' }],
+  [[`cmd: echo "it's" \\' #don't`], { cmd: `echo "it's" \\'` }],
+])('a comment after %j is only a comment', (lines, stage) => {
+  expect(read(stageText(...lines)).definitions[0].schedule.stages).toMatchObject([stage]);
+});
+
+test.each([
   [team.replace('"*/5 * * * *"', '*/5 * * * *'), 19, /quote it/i],
   [team.replace('"*/5 * * * *"', '* * * * *'), 19, /quote it/i],
   [team.replace('"*/5 * * * *"', '@daily'), 19, /quote it/i],
@@ -52,6 +61,12 @@ test.each([
   [stageText('cmd: echo note: done'), 6, /quote it/i],
   [stageText('cmd: [ -f ready ]'), 6, /in quotes/],
   [stageText('cmd: a', 'if_changed: [*.md]'), 7, /quote it/i],
+  [stageText('agent: claude', 'prompt: Fix issue #12, then stop'), 7, /drops "#12, then stop"/],
+  [stageText('cmd: grep "a # b" notes'), 6, /drops "# b/],
+  [stageText('cmd: "$HOME/check" --all'), 6, /starts with a quote/],
+  [stageText('cmd:', '  - npm ci', '  - npm test'), 6, /several lines/],
+  [stageText('cmd: a', "gate: 'true'"), 7, /just true, with no quotes/],
+  [stageText('agent: aider', 'prompt: Hi'), 6, /as a "cmd"/],
   [stageText('cmd: a', 'cmd: b'), 7, /already set on line 6/],
   [stageText('cmd: a', 'timeout: 30'), 7, /needs a unit/],
   [stageText('cmd: a', 'ifChanged: [a]'), 7, /Did you mean "if_changed"/],

@@ -16,6 +16,8 @@ test.each([
   ['too_frequent', 'cron', '4m apart', schedule({ cron: '*/7 * * * *' })],
   ['too_frequent', 'cron', 'cooldown', agent({ cooldown: '14m' }, { cron: '*/5 * * * *' })],
   ['invalid_cron', 'cron', 'skip every', schedule({ cron: '* 2 * 3 SUN#2', timezone: 'America/New_York' })],
+  ['invalid_cron', 'cron', 'space inside a list', schedule({ cron: '0 9 * * 1, 3' })],
+  ['unknown_stage', 'stages[1].needs', 'as a list', schedule({ stages: [shell('a'), shell('b', 'a, c')] })],
   ['duplicate_name', 'stages[1].name', '"A"', schedule({ stages: [shell('a'), shell('A')] })],
   ['duplicate_name', 'repo[1]', '"api"', schedule({ repo: ['/a/api', 'git@example.com:b/API.git'] })],
   ['unknown_stage', 'stages[1].needs', 'mean "build"', schedule({ stages: [shell('build'), shell('b', 'biuld')] })],
@@ -34,6 +36,9 @@ test.each([
     ['spread', 'under 1h', schedule({ cron: '@hourly', spread: '60m' })],
     ['publish', 'checkout', schedule({ publish: {} })],
     ['budget.runUsd', 'above 0', schedule({ budget: { runUsd: 0 } })],
+    ['budget.runUsd', 'just 5,', schedule({ budget: { runUsd: '$5' } })],
+    ['publish.paths', 'list as [a, b]', schedule({ repo: '/a', publish: { paths: 'src/**, docs/**' } })],
+    ['stages[0].if_changed[0]', '{a,b}', { ...withStage({ if_changed: ['*.{ts, js}'] }), repo: '/a' }],
     ['budget.runUSD', 'mean "runUsd"', schedule({ budget: { runUSD: 1 } })],
     ['repo', 'token', schedule({ repo: 'https://abc@example.com/a' })],
     ['stages', 'empty', schedule({ stages: [] })],
@@ -122,6 +127,12 @@ test.each([
   'if true; then sudo gh pr merge 1; fi',
   'bash -ec "npx --yes wrangler@3 deploy"',
   'echo "$(npm publish)"',
+  'sudo -u deploy kubectl rollout restart deploy/web',
+  'timeout -s KILL 1.5m fly deploy',
+  '> log 2>errors command npm publish',
+  'eval "npm publish"',
+  'python3 -m twine upload dist/*',
+  'docker buildx build --push .',
   'cat <<END\nhi\nEND\npnpm exec vercel --prod',
 ])('%j is forbidden', (cmd) => expect(codes(readAll([withStage({ cmd })]))).toEqual(['forbidden_stage']));
 
@@ -134,6 +145,9 @@ test.each([
   'gh pr list --search merge',
   'grep -r "a; npm publish" docs # then; fly deploy',
   'echo fly deploy',
+  'sudo -n echo fly deploy',
+  'command -v fly',
+  'docker build .',
   'cat <<END\nnpm publish\nEND',
 ])('%j is allowed', (cmd) => expect(codes(readAll([withStage({ cmd })]))).toEqual([]));
 
