@@ -37,7 +37,9 @@ const SHELL = /^(ba|z|da)?sh$/;
 const MAX_NESTING = 3;
 
 function deployIn(words: string[], nesting: number): string | undefined {
-  const start = words.findIndex((word, index) => !LEAD_IN.test(word) && !LEAD_IN_WITH_VALUE.test(words[index - 1] ?? ''));
+  const start = words.findIndex(
+    (word, index) => !LEAD_IN.test(word) && !LEAD_IN_WITH_VALUE.test(words[index - 1] ?? ''),
+  );
   if (start < 0) return undefined;
   const [path = '', ...args] = words.slice(start);
   const program = path.slice(path.lastIndexOf('/') + 1).split('@')[0] ?? '';

@@ -33,7 +33,7 @@ const insideCheckout = line(1000).refine(
 // As one glob, `src/**, docs/**` matches nothing, and a stage would be skipped for ever.
 const glob = insideCheckout.refine(
   (pattern) => !/,\s/.test(pattern),
-  'has a comma and a space, which would have to be in a file\'s name. Write a list as [a, b], and choices as {a,b}.',
+  "has a comma and a space, which would have to be in a file's name. Write a list as [a, b], and choices as {a,b}.",
 );
 const variableName = z
   .string()

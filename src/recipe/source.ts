@@ -3,7 +3,15 @@ import type { Document, Scalar, YAMLMap } from 'yaml';
 import { quote } from '../text/wording';
 import { isMapping } from './fields';
 import type { Finding, Path } from './findings';
-import { cutByComment, mustBeQuoted, syntaxFaults, type SyntaxFault, textFault, TOO_DEEP, unquotedValue } from './syntax';
+import {
+  cutByComment,
+  mustBeQuoted,
+  syntaxFaults,
+  type SyntaxFault,
+  textFault,
+  TOO_DEEP,
+  unquotedValue,
+} from './syntax';
 
 /** A recipe's text as plain values that can be traced back to their lines. */
 export interface Source {

@@ -129,6 +129,13 @@ test('logs follow a run that a hold names, until it is cancelled', async () => {
     code: 1,
     body: { errors: [{ code: 'held', message: expect.stringContaining('unpaid') }] },
   });
+  const answers = await Promise.all([
+    text('list'),
+    text('show', 'long'),
+    text('resume', 'long'),
+    text('show', 'plain'),
+  ]);
+  expect(answers.map((answer) => answer.includes('A hold is on the tenant "acme"'))).toEqual([true, true, true, false]);
   expect((await json('release', '--tenant', 'acme')).body.holds).toEqual([]);
 });
 
@@ -140,6 +147,13 @@ test('a piped diff applies byte for byte', async () => {
   runGit(clone, ['clone', '--quiet', remote.url, '.']);
   runGit(clone, ['apply'], execFileSync(process.execPath, [CLI, 'diff', id], { env: stack.env }));
   expect(readFileSync(join(clone, 'a.txt'), 'latin1')).toBe('caf\xe9\r\n\x1b[1m\n');
+});
+
+test('a change that could not be kept is not passed off as none', async () => {
+  const remote = createRemote({ 'a.txt': 'one\n' }, { name: 'bulky' });
+  await create(shell('bulk', 'dd if=/dev/null of=huge bs=1048576 seek=200', { repo: remote.url }));
+  const { id } = await stack.runNow('bulk');
+  expect((await stack.cli(['diff', id])).stderr).toMatch(/has no kept change\..* over the limit/);
 });
 
 test('where there is nothing to show, the answer says why', async () => {

@@ -1,5 +1,7 @@
 import type { OutputOf } from '../../client/operations';
 import type { Automation } from '../../model/automation';
+import type { Hold } from '../../model/fleet';
+import { covers, describeHold } from '../../protocol/control';
 import type { Stage } from '../../protocol/definition';
 import { formatDuration } from '../../protocol/duration';
 import { bold, dim, facts, type Lines, paint, table, type Text } from '../terminal/text';
@@ -91,6 +93,12 @@ export function changeLines(changes: OutputOf<'automations.apply'>['changes']): 
     ['Worst-case monthly spend: ', hasAgent ? spend : 'nothing, since no agent runs.'],
   ];
 }
+
+/** Goes with every next firing that is shown, since none of them runs under a hold. */
+export const holdLines = (holds: Hold[], automations: Automation[]): Text[] =>
+  holds
+    .filter((hold) => automations.some((automation) => covers(hold, automation)))
+    .map((hold) => paint('yellow', describeHold(hold)));
 
 export const goingLines = (going: string[]): Text[] =>
   going.map((id) => paint('yellow', `${id} had started, and goes on. \`matins cancel ${id}\` stops it.`));

@@ -3,27 +3,35 @@ import { readRecipeFile } from '../../recipe-file';
 import type { Reply } from '../../terminal/output';
 import { warn } from '../../terminal/output';
 import { align, type Text } from '../../terminal/text';
-import { automationLines, automationTable, changeLines, goingLines, nextFiring } from '../../views/automation';
+import {
+  automationLines,
+  automationTable,
+  changeLines,
+  goingLines,
+  holdLines,
+  nextFiring,
+} from '../../views/automation';
 import { recordLines } from '../../views/record';
-import { connected } from './connected';
+import { connected, withHolds } from './connected';
 
 interface Target {
   id: string;
 }
 
 export async function apply({ file }: { file: string }): Promise<Reply> {
-  const send = connected('Applying', (matins, text: string) => matins.automations.apply(file, text));
-  const { changes, warnings } = await send(await readRecipeFile(file));
+  const send = connected('Applying', (matins, text: string) => withHolds(matins, matins.automations.apply(file, text)));
+  const [{ changes, warnings }, holds] = await send(await readRecipeFile(file));
   warnings.forEach(warn);
-  return { data: changes, lines: changeLines(changes) };
+  return { data: changes, lines: [...changeLines(changes), ...holdLines(holds, changes)] };
 }
 
 export const list = connected('Listing', async (matins, { repo }: { repo?: string }): Promise<Reply> => {
-  const automations = await matins.automations.list({ repo });
+  const [automations, holds] = await withHolds(matins, matins.automations.list({ repo }));
   const empty = repo
     ? `No automations in "${repo}".`
     : 'No automations yet. Write a recipe with `matins init`, then `matins apply matins.yaml` or `matins repo add <url>`.';
-  return { data: automations, lines: automations.length > 0 ? automationTable(automations) : [empty] };
+  const lines = automations.length > 0 ? automationTable(automations) : [empty];
+  return { data: automations, lines: [...lines, ...holdLines(holds, automations)] };
 });
 
 export const show = connected('Reading', async (matins, { id }: Target): Promise<Reply> => {
@@ -31,8 +39,8 @@ export const show = connected('Reading', async (matins, { id }: Target): Promise
     const record = await matins.runs.get(id);
     return { data: record, lines: recordLines(record) };
   }
-  const automation = await matins.automations.get(id);
-  return { data: automation, lines: automationLines(automation) };
+  const [automation, holds] = await withHolds(matins, matins.automations.get(id));
+  return { data: automation, lines: [...automationLines(automation), ...holdLines(holds, [automation])] };
 });
 
 export const pause = connected('Pausing', async (matins, { id }: Target): Promise<Reply> => {
@@ -41,9 +49,9 @@ export const pause = connected('Pausing', async (matins, { id }: Target): Promis
 });
 
 export const resume = connected('Resuming', async (matins, { id }: Target): Promise<Reply> => {
-  const data = await matins.automations.resume(id);
+  const [data, holds] = await withHolds(matins, matins.automations.resume(id));
   const row = (automation: Automation): Text[] => [`Resumed ${automation.id}.`, ['Next: ', nextFiring(automation)]];
-  return { data, lines: align(data.automations.map(row)) };
+  return { data, lines: [...align(data.automations.map(row)), ...holdLines(holds, data.automations)] };
 });
 
 export const remove = connected('Deleting', async (matins, { id }: Target): Promise<Reply> => {

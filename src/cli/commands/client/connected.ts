@@ -1,5 +1,6 @@
 import type { Matins } from '../../../client/matins';
 import { connect } from '../../../index';
+import type { Hold } from '../../../model/fleet';
 import { withProgress } from '../../terminal/output';
 
 /** Gives a command its connection. With `doing`, a slow answer shows progress. */
@@ -16,3 +17,7 @@ export function connected<Input, Answer>(
     }
   };
 }
+
+/** An answer and the holds in force. They are only a remark on it, so it does not fail for want of them. */
+export const withHolds = <Answer>(matins: Matins, answer: Promise<Answer>): Promise<[Answer, Hold[]]> =>
+  Promise.all([answer, matins.holds.list().catch(() => [])]);

@@ -1,3 +1,4 @@
+import type { RunRecord } from '../../../model/record';
 import { type Format, note, type Reply, toJson, warn, write, writeText } from '../../terminal/output';
 import { bold, dim, paint, type Style, type Text } from '../../terminal/text';
 import { connected } from './connected';
@@ -47,13 +48,18 @@ export const logs = connected(
 
 const PATCH_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan', d: 'bold' };
 
+function whyNoPatch({ id, commit, message }: RunRecord): string {
+  if (!commit) return `${id} had no checkout of a repo, so no change was kept.`;
+  // The change may have been one that could not be kept, which only the message tells.
+  return message ? `${id} has no kept change. ${message}` : `${id} changed nothing.`;
+}
+
 export const diff = connected(
   undefined,
   async (matins, { run, json }: Format & { run: string }): Promise<Reply | undefined> => {
     const bytes = Buffer.from((await matins.call('runs.diff', { id: run, encoding: 'base64' })).patch, 'base64');
     if (bytes.length === 0 && !json) {
-      const { commit } = await matins.runs.get(run);
-      note(dim(commit ? `${run} changed nothing.` : `${run} had no checkout of a repo, so no change was kept.`));
+      note(dim(whyNoPatch(await matins.runs.get(run))));
     } else if (json || process.stdout.isTTY) {
       const patch = bytes.toString();
       const lines = json ? [] : patch.replace(/\n$/, '').split(/\r?\n/);

@@ -4,9 +4,9 @@ import { problemLines, type Reply } from '../../terminal/output';
 import { indent, type Lines, paint, table } from '../../terminal/text';
 import { NONE } from '../../../text/figures';
 import { relativeTime, shortCommit } from '../../terminal/values';
-import { automationTable } from '../../views/automation';
+import { automationTable, holdLines } from '../../views/automation';
 import type { Matins } from '../../../client/matins';
-import { connected } from './connected';
+import { connected, withHolds } from './connected';
 
 function rejectionLines({ name, adoptedCommit, errors }: Repo): Lines {
   const standing = adoptedCommit
@@ -18,10 +18,14 @@ function rejectionLines({ name, adoptedCommit, errors }: Repo): Lines {
 async function answerSync(matins: Matins, repo: Repo): Promise<Reply> {
   if (repo.errors.length > 0) return { data: repo, lines: rejectionLines(repo), failed: true };
   const ids = new Set(repo.automations);
-  const automations = (await matins.automations.list({ repo: repo.name })).filter(({ id }) => ids.has(id));
+  const [listed, holds] = await withHolds(matins, matins.automations.list({ repo: repo.name }));
+  const automations = listed.filter(({ id }) => ids.has(id));
   const heading = `${repo.name} is at ${shortCommit(repo.head)} on ${repo.branch ?? NONE}, with ${plural(ids.size, 'automation')}.`;
   const empty = 'Write matins.yaml at its root with `matins init`, and push it.';
-  return { data: repo, lines: [heading, ...(ids.size > 0 ? automationTable(automations) : [empty])] };
+  return {
+    data: repo,
+    lines: [heading, ...(ids.size > 0 ? automationTable(automations) : [empty]), ...holdLines(holds, automations)],
+  };
 }
 
 export const addRepo = connected(
