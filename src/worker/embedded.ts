@@ -69,6 +69,8 @@ interface EmbeddedOptions {
   settings?: Record<string, unknown>;
   /** Called once the server is on its way, for work that would have held up its start. */
   onSpawn?: () => unknown;
+  /** Gives up a start that is under way, and leaves no server behind. */
+  signal?: AbortSignal;
 }
 
 /** Temporal's own server with its Web UI, on loopback, with its state under MATINS_HOME. */
@@ -90,6 +92,7 @@ async function launch(options: EmbeddedOptions): Promise<Embedded | Error> {
   ]);
   if (port === uiPort) throw refusal('invalid_input', `--temporal-port and --ui-port are both ${port}.`);
 
+  options.signal?.throwIfAborted();
   mkdirSync(home.path('temporal'), { recursive: true, mode: 0o700 });
   const logFile = home.path('temporal', 'server.log');
   const log = openSync(logFile, 'w', 0o600);
@@ -133,8 +136,10 @@ async function launch(options: EmbeddedOptions): Promise<Embedded | Error> {
   options.onSpawn?.();
   // The Web UI is the last part to start.
   for (const giveUpAt = Date.now() + 60 * SECOND; !(await accepts(uiPort)) || !(await accepts(port)); await sleep(15)) {
-    if (child.exitCode === null && child.signalCode === null && Date.now() < giveUpAt) continue;
+    const isRunning = child.exitCode === null && child.signalCode === null;
+    if (isRunning && Date.now() < giveUpAt && !options.signal?.aborted) continue;
     await stop();
+    options.signal?.throwIfAborted();
     // After a panic the log ends in a stack trace, and the cause is the line before it.
     const [cause = ''] = readFileSync(logFile, 'utf8').split(/^goroutine \d+/m);
     return refusal('unavailable', `Temporal's server did not start: ${cause.trim().slice(-500)}`);

@@ -1,13 +1,15 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { choosePorts } from '../../src/cli/commands/up/ports';
 import { runningServer } from '../../src/host/address';
 import { Home } from '../../src/host/home';
+import { isAlive } from '../../src/host/process';
 import { reclaimHome } from '../../src/worker/embedded';
 import { tempFolder } from '../support/folders';
 import { cleanEnv, runCli } from '../support/stack';
+import { until } from '../support/wait';
 import { launch, recipeFile, shell } from './helpers';
 
 const env = { ...cleanEnv(), MATINS_HOME: join(tempFolder(), 'C# état? 100%25') };
@@ -53,6 +55,16 @@ test('a default port that is taken is named, and gives way', async () => {
   squatter.close();
   expect(port).not.toBe(8600);
   expect(notes).toEqual([expect.stringContaining(`Port 8600 is taken, so the dashboard is on ${port}.`)]);
+});
+
+test('Ctrl-C while the server is slow to start leaves no server behind', async () => {
+  const bin = tempFolder();
+  writeFileSync(join(bin, 'temporal'), '#!/bin/sh\nexec /bin/sleep 100\n', { mode: 0o755 });
+  const slow = { ...env, MATINS_HOME: tempFolder(), PATH: `${bin}:${env.PATH}` };
+  const up = launch(['up', ...ANY_PORTS], slow);
+  const { identity } = await until(() => runningServer(new Home(slow.MATINS_HOME)));
+  expect(await up.stop('SIGINT')).toBe(0);
+  expect(isAlive(identity)).toBe(false);
 });
 
 describe('one home, started three times', () => {

@@ -33,15 +33,19 @@ export const up = (options: UpOptions): Promise<undefined> =>
 
     // The rest is slow to load, so that is done while the server starts.
     const load = () => import('./open');
+    const stopping = new AbortController();
     const starting = startEmbeddedServer({
       home,
       port: ports.temporalPort,
       uiPort: ports.uiPort,
       report: note,
       onSpawn: load,
+      signal: stopping.signal,
     });
-    const stop = async (): Promise<void> => (await starting).stop();
-    lifetime.onStop(stop);
+    lifetime.onStop(async () => {
+      stopping.abort();
+      await (await starting).stop();
+    });
     const { server, exited } = await withProgress('Starting Temporal', lifetime.during(starting));
     lifetime.needs(`Temporal's server (its log is ${home.path('temporal', 'server.log')})`, exited);
     await (await load()).open(lifetime, { ...options, server, recipe, port: ports.port });
