@@ -26,6 +26,11 @@ export const stateFolder = ({ home }: Site, runId: string, stage: string): strin
 export const stageHome = ({ home }: Site, { runId, stage }: StageRequest): string =>
   home.work(runId, stage.agent ? `home-${stage.name}` : 'home');
 
+/** Several lines stop at the first that fails, as in CI. Otherwise a check that failed would hide behind the last line. */
+function shellArgv(cmd: string): string[] {
+  return ['/bin/sh', '-c', cmd.trim().includes('\n') ? `set -e; ${cmd}` : cmd];
+}
+
 async function promptFor(site: Site, request: StageRequest): Promise<string | Refused> {
   const { stage, checkout, payload, publish } = request;
   let { prompt } = stage;
@@ -89,7 +94,7 @@ export async function jobFor(site: Site, request: StageRequest): Promise<Job | R
   return {
     runId,
     stateFolder: stateFolder(site, runId, stage.name),
-    argv: agent?.argv ?? ['/bin/sh', '-c', stage.cmd ?? ''],
+    argv: agent?.argv ?? shellArgv(stage.cmd ?? ''),
     cwd,
     env: {
       ...passedEnvironment(site),

@@ -10,7 +10,6 @@ schedules:
         gate: true
         # Since the last success, so that one morning covers a failed one. On a first run, every note is new.
         cmd: |
-          set -e
           since=$(node -p 'JSON.parse(process.env.MATINS_PAYLOAD).lastSuccess?.commit ?? ""')
           git cat-file -e "$since" 2>/dev/null || since=$(git hash-object -t tree /dev/null)
           changes=$(git diff --unified=0 "$since" HEAD)

@@ -72,7 +72,11 @@ test.each([
   ['echo only stderr >&2', 'skipped', 'no_work', 'no_work'],
   ['echo work', 'succeeded', null, 'succeeded'],
   ['exit 1', 'failed', 'stage_failed', 'blocked'],
-])('a gate that runs `%s` ends %s', async (cmd, status, reason, dependent) => {
+  ['false\ntrue\n', 'failed', 'stage_failed', 'blocked'],
+  ['#!/bin/sh\nfalse || echo work\n', 'succeeded', null, 'succeeded'],
+  ['set +e\nfalse\necho work\n', 'succeeded', null, 'succeeded'],
+  ['false; echo work\n', 'succeeded', null, 'succeeded'],
+])('a gate that runs %j ends %s', async (cmd, status, reason, dependent) => {
   const record = await run([
     { name: 'gate', gate: true, cmd },
     { name: 'next', needs: ['gate'], cmd: 'true' },
