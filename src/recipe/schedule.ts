@@ -45,6 +45,13 @@ function readAt(text: string | undefined, zone: string, findings: Findings): str
   return new Date(offset ? parsed.toMillis() : fromWall(parsed.toMillis(), zone)).toISOString();
 }
 
+/** A run sets all of `runUsd` aside before it starts. */
+function checkBudget({ runUsd = 0, monthUsd = Infinity }: Schedule['budget'] = {}, findings: Findings): void {
+  if (runUsd <= monthUsd) return;
+  const message = `A month's ${monthUsd} cannot pay for one run's ${runUsd}, so no agent would ever start. Raise "monthUsd" or lower "runUsd".`;
+  findings.at('monthUsd').add(message);
+}
+
 /** Everything that can be judged from the schedule alone. `inRepo` says that a repo's own recipe holds it. */
 export function readSchedule(input: unknown, inRepo: boolean, findings: Findings): Draft | undefined {
   const fields = readFields(scheduleFields, input, 'A schedule', findings);
@@ -57,6 +64,7 @@ export function readSchedule(input: unknown, inRepo: boolean, findings: Findings
   }
   const hasRepo = inRepo || has('repo');
   if (sound.publish && !hasRepo) findings.at('publish').add(needsCheckout('publish'));
+  checkBudget(sound.budget, findings.at('budget'));
 
   const { timezone: zoneName = 'UTC', publish } = sound;
   const timezone = findings.at('timezone').attempt(() => canonicalZone(zoneName as string));

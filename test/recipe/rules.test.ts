@@ -39,6 +39,7 @@ test.each([
     ['budget.runUsd', 'just 5,', schedule({ budget: { runUsd: '$5' } })],
     ['publish.paths', 'list as [a, b]', schedule({ repo: '/a', publish: { paths: 'src/**, docs/**' } })],
     ['stages[0].if_changed[0]', '{a,b}', { ...withStage({ if_changed: ['*.{ts, js}'] }), repo: '/a' }],
+    ['budget.monthUsd', 'no agent would ever start', schedule({ budget: { runUsd: 5, monthUsd: 2 } })],
     ['budget.runUSD', 'mean "runUsd"', schedule({ budget: { runUSD: 1 } })],
     ['repo', 'token', schedule({ repo: 'https://abc@example.com/a' })],
     ['stages', 'empty', schedule({ stages: [] })],
