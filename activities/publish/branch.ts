@@ -23,7 +23,10 @@ function refuseIfNoAccess(error: GitError): never {
 
 export function refuseDefaultBranch(name: string, defaultBranch: string | undefined): void {
   if (name !== defaultBranch) return;
-  throw new PublishRefused(`${name} is the repo's default branch, where Matins never pushes. Rename the automation.`);
+  throw new PublishRefused(
+    `${name} is the repo's default branch, where Matins never pushes. ` +
+      'If the repo is a working copy, that is the branch checked out there: switch back. Otherwise rename the automation.',
+  );
 }
 
 async function remoteTip({ name, remote }: Branch): Promise<string | undefined> {

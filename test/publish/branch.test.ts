@@ -121,3 +121,12 @@ test('a file that the repo stores encrypted is never kept or pushed in the clear
   expect(run.request.change.files).toBe(1);
   expect(remote.branches()).toEqual(['main']);
 });
+
+test('a working copy with the branch checked out is told to switch back', async () => {
+  const copy = tempFolder();
+  runGit(copy, ['clone', '--quiet', createRemote(FILES).url, '.']);
+  const { publish } = automation(copy);
+  await publish(bump(2));
+  runGit(copy, ['switch', '--quiet', BRANCH]);
+  await expectRefusal(publish(bump(3)), 'checked out there: switch back');
+});
