@@ -3,6 +3,11 @@ import type { Schedule, Stage } from '../../protocol/definition';
 /** A schedule as it is being typed. It starts as the whole automation, so what the form does not show is carried along. */
 export type Draft = Schedule;
 
+export interface DraftProps {
+  draft: Draft;
+  change: (fields: Partial<Draft>) => void;
+}
+
 export function newDraft(): Draft {
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
   return { name: '', enabled: true, cron: '0 9 * * 1-5', timezone: timeZone, stages: [{ name: 'main', cmd: '' }] };

@@ -2,10 +2,10 @@ import type { VNode } from 'preact';
 import { useRemote, withQuery } from '../api';
 import { relative } from '../format';
 import { Card, Prose } from '../parts/basics';
-import type { Draft } from './draft';
+import type { Draft, DraftProps } from './draft';
 import { Field } from './field';
 
-export function Timing({ draft, change }: { draft: Draft; change: (fields: Partial<Draft>) => void }): VNode {
+export function Timing({ draft, change }: DraftProps): VNode {
   const { cron, at, timezone } = draft;
   const presets = useRemote<'calendar.presets'>('/presets').data ?? [];
   const zones = useRemote<'calendar.zones'>('/zones').data ?? [];

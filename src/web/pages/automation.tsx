@@ -2,14 +2,16 @@ import type { VNode } from 'preact';
 import type { Automation } from '../../model/automation';
 import type { Health, Scores } from '../../model/insight';
 import type { Stage } from '../../protocol/definition';
-import { path, request, useRemote, withQuery } from '../api';
-import { plural } from '../../text/wording';
 import { dollars, NONE, successRate } from '../../text/figures';
+import { plural } from '../../text/wording';
+import { path, request, useRemote, withQuery } from '../api';
 import { clock, duration, following, plainText, spend, words } from '../format';
-import { Action, Ago, Card, Empty, Figure, InTemporal, Loaded, PageHead, Prose } from '../parts/basics';
+import { Action } from '../parts/action';
+import { Ago, Card, Empty, Figure, InTemporal, Loaded, PageHead, Prose } from '../parts/basics';
+import { PauseButton, trigger } from '../parts/controls';
 import { Plot } from '../parts/plot';
 import { RunTable } from '../parts/run-table';
-import { Idle, PauseButton, Strip, trigger } from '../parts/status';
+import { Idle, Strip } from '../parts/status';
 import { editPage, navigate, runPage } from '../router';
 
 function Figures({ automation, scores }: { automation: Automation; scores: Scores }): VNode {

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunRecord } from '../../model/record';
-import { path, useRemote } from '../api';
 import { plural } from '../../text/wording';
+import { path, useRemote } from '../api';
 import { Card, Loaded } from './basics';
 
 const MAX_LINES = 2000;

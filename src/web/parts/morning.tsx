@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Digest, Health } from '../../model/insight';
-import { request, useRemote, withQuery } from '../api';
 import { plural } from '../../text/wording';
+import { useRemote } from '../api';
 import { following, spend } from '../format';
 import { automationPage, runPage } from '../router';
-import { Action, Card, Figure, Loaded, Outside, Prose } from './basics';
+import { Card, Figure, Loaded, Outside, Prose } from './basics';
 import { type State, Status } from './status';
 
 type Item = Digest['attention'][number];
@@ -54,31 +54,6 @@ function Attention({ items, allWell }: { items: Item[]; allWell: boolean }): VNo
         </li>
       )}
     </ul>
-  );
-}
-
-export function Holds({ health }: { health?: Health }): VNode {
-  return (
-    <>
-      {health?.holds.map(({ repo, tenant, reason }) => {
-        const target =
-          [repo && `the repo ${repo}`, tenant && `the tenant ${tenant}`].filter(Boolean).join(' of ') || 'everything';
-        const release = async (): Promise<string> => {
-          await request(withQuery('/holds', { repo, tenant }), 'DELETE');
-          return `The hold on ${target} is lifted.`;
-        };
-        return (
-          <div class="notice warn">
-            <p>
-              <b>There is a hold on {target}.</b> {reason}
-            </p>
-            <Action act={release} confirm={`Lift the hold on ${target}?`}>
-              Release
-            </Action>
-          </div>
-        );
-      })}
-    </>
   );
 }
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { RunRecord } from '../../model/record';
-import { plural } from '../../text/wording';
 import { dollars, elapsedMs, NONE } from '../../text/figures';
+import { plural } from '../../text/wording';
 import { clock, duration, words } from '../format';
 import { runPage } from '../router';
 import { Ago, Prose } from './basics';

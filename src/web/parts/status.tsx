@@ -1,10 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Automation } from '../../model/automation';
 import type { Outcome } from '../../model/insight';
-import { path, request } from '../api';
 import { clock, words } from '../format';
 import { runPage } from '../router';
-import { Action } from './basics';
 
 const CLOCK = 'M8 4.8V8l2 1.4';
 
@@ -63,23 +61,3 @@ export function Idle({ automation: { retired, enabled, paused } }: { automation:
   if (!enabled) return <Status state="cancelled">{retired ? 'left its recipe' : 'disabled'}</Status>;
   return paused ? <Status state="paused" /> : <Status state="cancelled">done</Status>;
 }
-
-export function PauseButton({ automation: { id, paused } }: { automation: Automation }): VNode {
-  const verb = paused ? 'Resume' : 'Pause';
-  async function toggle(): Promise<string> {
-    const { going } = await request<'automations.pause'>(
-      path`/automations/${id}/${paused ? 'activate' : 'deactivate'}`,
-      'POST',
-    );
-    if (paused) return `${id} is resumed.`;
-    return `${id} is paused.${going.length > 0 ? ' The run that had started goes on.' : ''}`;
-  }
-  return (
-    <Action act={toggle} label={`${verb} ${id}`}>
-      {verb}
-    </Action>
-  );
-}
-
-export const trigger = async (id: string): Promise<string> =>
-  (await request<'automations.trigger'>(path`/automations/${id}/trigger`, 'POST')).id;
