@@ -46,16 +46,16 @@ export function requireSignIn(token: string): MiddlewareHandler {
     const url = new URL(c.req.url);
     const isPage = c.req.method === 'GET' && !url.pathname.startsWith('/api/');
     const offered = isPage ? c.req.query('token')?.trim() : undefined;
+    url.searchParams.delete('token');
     if (isSecret(offered, token)) {
       const secure = c.req.header('x-forwarded-proto') === 'https';
       setCookie(c, cookie, session, { httpOnly: true, sameSite: 'Strict', secure, maxAge: (30 * DAY) / SECOND });
-      url.searchParams.delete('token');
       // A path that starts with two slashes would name another host.
       return c.redirect(url.pathname.replace(/^\/+/, '/') + url.search, 303);
     }
     if (hasBearer(c, token) || isSecret(getCookie(c, cookie), session)) return next();
     return isPage && c.req.header('accept')?.includes('text/html')
-      ? c.html(signInPage(offered !== undefined), 401)
+      ? c.html(signInPage(url.searchParams, offered !== undefined), 401)
       : askForToken(c);
   };
 }

@@ -12,6 +12,8 @@ export interface Endpoint extends Route {
   operation: Operation;
   status: 200 | 201;
   pathFields: string[];
+  /** Every field that it takes, those that its handler checks included. */
+  input: z.ZodType;
   /** The schema of each field of the input, by which a query's text is converted. */
   fields: Record<string, JsonSchema>;
 }
@@ -22,9 +24,10 @@ const CREATING: OperationName[] = ['automations.create', 'automations.trigger', 
 
 export function listEndpoints(): Endpoint[] {
   return (Object.entries(OPERATIONS) as [OperationName, Operation][]).flatMap(([name, operation]) => {
-    const { route, input } = operation;
+    const { route } = operation;
     if (!route) return [];
-    const fields = z.toJSONSchema(input, { io: 'input' }).properties as Endpoint['fields'];
+    const input = operation.documentedInput?.() ?? operation.input;
+    const fields = z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' }).properties as Endpoint['fields'];
     const pathFields = [...route.path.matchAll(PATH_FIELD)].map(([, field = '']) => field);
     const endpoint: Endpoint = {
       ...route,
@@ -32,6 +35,7 @@ export function listEndpoints(): Endpoint[] {
       operation,
       status: CREATING.includes(name) ? 201 : 200,
       pathFields,
+      input,
       fields,
     };
     return route.method === 'PATCH' ? [endpoint, { ...endpoint, method: 'PUT' as const }] : [endpoint];

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Handler, Hono } from 'hono';
 import type { Matins } from '../client/matins';
+import { sharedRead } from '../client/shared-read';
 import type { Health } from '../model/insight';
 import { SECOND } from '../protocol/duration';
 import { requireBearer, tokenOf } from './access';
 import { listen, type Listening, type ServerOptions } from './listen';
 import { serveMetrics } from './metrics';
 import { answerError } from './refusals';
-import { sharedRead } from '../client/shared-read';
 
 /** Longer than `status` waits for a worker, and shorter than Prometheus waits for a scrape. */
 const PATIENCE_MS = 9 * SECOND;

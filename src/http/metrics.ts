@@ -3,11 +3,11 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { listAutomations, nextStart } from '../client/automations';
 import type { Context } from '../client/context';
 import { listRecords } from '../client/records';
+import { sharedRead } from '../client/shared-read';
 import { where } from '../client/visibility';
 import type { Health } from '../model/insight';
 import type { AutomationMemo } from '../protocol/automation';
 import { DAY, MINUTE, SECOND } from '../protocol/duration';
-import { sharedRead } from '../client/shared-read';
 
 /** A run shows in the index a little after it ends, so each scrape reads this far back into the last one's time. */
 const INDEX_LAG_MS = 2 * MINUTE;

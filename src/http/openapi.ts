@@ -21,12 +21,9 @@ const converter =
     return properties?.schema as JsonSchema;
   };
 
-function describeEndpoint({ name, method, operation, status, pathFields, fields }: Endpoint, convert: Convert): object {
-  const {
-    properties = {},
-    required = [],
-    ...shape
-  } = convert(operation.documentedInput?.() ?? operation.input, 'input');
+function describeEndpoint(endpoint: Endpoint, convert: Convert): object {
+  const { name, method, operation, status, pathFields, input, fields } = endpoint;
+  const { properties = {}, required = [], ...shape } = convert(input, 'input');
   const hasBody = method !== 'GET' && method !== 'DELETE';
   const isInBody = (field: string): boolean => hasBody && !pathFields.includes(field);
   const entries = Object.entries(properties as Record<string, JsonSchema>);

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { html, raw } from 'hono/html';
 
 // The dashboard's own files are behind the token, so this page carries its style.
 const STYLE = `
@@ -16,21 +17,24 @@ code { font-size: 0.9em; }
 
 export const SIGN_IN_STYLE_HASH = `'sha256-${createHash('sha256').update(STYLE).digest('base64')}'`;
 
-export const signInPage = (wrongToken: boolean): string => `<!doctype html>
+/** `query` is that of the page which was asked for, so that a shared view survives the sign-in. */
+// prettier-ignore
+export const signInPage = (query: URLSearchParams, wrongToken: boolean): ReturnType<typeof html> => html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Sign in · Matins</title>
 <link rel="icon" href="data:,">
-<style>${STYLE}</style>
+<style>${raw(STYLE)}</style>
 <main>
 <h1>Sign in to Matins</h1>
 <p>Open the link that <code>matins up</code> or <code>matins serve</code> printed, or paste the token.
 It is <code>MATINS_TOKEN</code> if that is set, and otherwise in the file <code>token</code> under
 <code>MATINS_HOME</code> (<code>~/.matins</code>).</p>
-${wrongToken ? '<p role="alert">That is not the token of this server.</p>' : ''}
+${wrongToken ? html`<p role="alert">That is not the token of this server.</p>` : ''}
 <label for="token">Token</label>
-<form><input id="token" name="token" type="password" required autofocus><button>Sign in</button></form>
-<p>Signed in already, and came by a link on another site? <a href="?">Continue</a>.</p>
+<form>${[...query].map(([name, value]) => html`<input type="hidden" name="${name}" value="${value}">`)}
+<input id="token" name="token" type="password" required autofocus><button>Sign in</button></form>
+<p>Signed in already, and came by a link on another site? <a href="?${query.toString()}">Continue</a>.</p>
 </main>
 </html>`;

@@ -36,6 +36,7 @@ describe('REST', () => {
     const again = await api.call('POST /automations', { body: { ...body, timezone: 'Asia/Tokyo' } });
     expect(again.reply).toMatchObject({ id, nextRun: expect.stringMatching(/-01-01T00:00:00/) });
     expect((await api.call('PATCH /automations/{id}', { id, body: { grace: '5m' } })).reply.grace).toBe('5m');
+    expect((await api.call('PATCH /automations/{id}', { id, query: 'enabled=true' })).reply.enabled).toBe(true);
     const put = await api.call('PUT /automations/{id}', { id, raw: true, body: { timeout: '1m', grace: null } });
     expect(put.reply).toMatchObject({ timezone: 'Asia/Tokyo', limits: { graceMs: 600_000, timeoutMs: 60_000 } });
 
