@@ -1,5 +1,5 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
 import type { OperationName, OutputOf } from '../client/operations';
+import { SECOND } from '../protocol/duration';
 import { MatinsError, type Problem, refusal } from '../protocol/problems';
 
 type Query = Record<string, string | number | boolean | undefined>;
@@ -15,13 +15,17 @@ export function withQuery(base: string, query: Query): string {
   return given.length > 0 ? `${base}?${new URLSearchParams(given)}` : base;
 }
 
+/** Longer than the server waits for a busy worker. A dead tunnel or a frozen host gives no error of its own. */
+const READ_TIMEOUT_MS = 45 * SECOND;
+
 export async function request<Name extends OperationName>(
   url: string,
   method = 'GET',
   body?: object,
 ): Promise<OutputOf<Name>> {
   const sending = body && { body: JSON.stringify(body), headers: { 'Content-Type': 'application/json' } };
-  const response = await fetch(`/api/v1${url}`, { method, ...sending }).catch(() => {
+  const signal = method === 'GET' ? AbortSignal.timeout(READ_TIMEOUT_MS) : undefined;
+  const response = await fetch(`/api/v1${url}`, { method, signal, ...sending }).catch(() => {
     throw refusal(
       'unavailable',
       'Matins does not answer, so what is shown may be old. Check that `matins up` or `matins serve` is running.',
@@ -37,62 +41,3 @@ export async function request<Name extends OperationName>(
 
 export const problemsOf = (error: unknown): Problem[] =>
   error instanceof MatinsError ? error.errors : [{ code: 'unavailable', message: String(error) }];
-
-const REFRESH = 'matins:refresh';
-
-/** Makes everything on the page read again, as after a change. */
-export const refresh = (): void => void dispatchEvent(new Event(REFRESH));
-document.addEventListener('visibilitychange', () => document.hidden || refresh());
-
-export interface Remote<T> {
-  data?: T;
-  problems?: Problem[];
-}
-
-interface Reading<T> {
-  /** The pause between reads. Without one, it is read once. */
-  everyMs?: number | ((data: T | undefined) => number);
-  /** Waits for typing to stop, and shows the last address's answer meanwhile. */
-  settleMs?: number;
-}
-
-/** Reads an address and keeps it fresh while the tab is in view. A failed read leaves the last answer in place. */
-export function useRemote<Name extends OperationName>(
-  url: string | undefined,
-  reading: Reading<OutputOf<Name>> = {},
-): Remote<OutputOf<Name>> {
-  const [state, setState] = useState<Remote<OutputOf<Name>> & { url?: string }>({});
-  const latest = useRef(reading);
-  latest.current = reading;
-  useEffect(() => {
-    if (url === undefined) return undefined;
-    let timer: number | undefined;
-    let turn = 0;
-    let data: OutputOf<Name> | undefined;
-    const supersede = (): number => {
-      clearTimeout(timer);
-      return ++turn;
-    };
-    const read = async (): Promise<void> => {
-      const mine = supersede();
-      const answer: Remote<OutputOf<Name>> = await request<Name>(url).then(
-        (fresh) => ({ data: fresh }),
-        (error: unknown) => ({ data, problems: problemsOf(error) }),
-      );
-      if (mine !== turn) return;
-      data = answer.data;
-      setState({ ...answer, url });
-      const { everyMs } = latest.current;
-      const pause = typeof everyMs === 'function' ? everyMs(data) : everyMs;
-      if (pause && !document.hidden) timer = window.setTimeout(start, pause);
-    };
-    const start = (): void => void read();
-    timer = window.setTimeout(start, reading.settleMs ?? 0);
-    addEventListener(REFRESH, start);
-    return () => {
-      supersede();
-      removeEventListener(REFRESH, start);
-    };
-  }, [url]);
-  return state.url === url || (url !== undefined && reading.settleMs !== undefined) ? state : {};
-}

@@ -19,7 +19,10 @@ export const words = (code: string): string => code.replaceAll('_', ' ');
 
 /** A message as it reads after a link to its subject: with neither the subject again nor a reason's code. */
 export const following = (subject: string, message: string): string =>
-  (message.startsWith(`${subject} `) ? message.slice(subject.length + 1) : message).replace(/^[a-z_]+: /, '');
+  (message.startsWith(`${subject} `) ? message.slice(subject.length + 1) : message).replace(
+    /^[a-z_]+: |(?<=^failed) \([a-z_]+\)/,
+    '',
+  );
 
 export function relative(instant: string, now = Date.now()): string {
   const ahead = Date.parse(instant) - now;
@@ -30,17 +33,39 @@ export function relative(instant: string, now = Date.now()): string {
   return ahead > 0 ? `in ${duration(rounded)}` : `${duration(rounded)} ago`;
 }
 
-const CLOCK = new Intl.DateTimeFormat(undefined, {
+const TIME_OF_YEAR = {
   weekday: 'short',
   day: 'numeric',
   month: 'short',
   hour: '2-digit',
   minute: '2-digit',
   hourCycle: 'h23',
-});
+} as const;
+const THIS_YEAR = new Intl.DateTimeFormat(undefined, TIME_OF_YEAR);
+const OTHER_YEAR = new Intl.DateTimeFormat(undefined, { ...TIME_OF_YEAR, year: 'numeric' });
 
 /** In the reader's own zone. */
-export const clock = (instant: string): string => CLOCK.format(new Date(instant));
+export function clock(instant: string): string {
+  const date = new Date(instant);
+  return (date.getFullYear() === new Date().getFullYear() ? THIS_YEAR : OTHER_YEAR).format(date);
+}
+
+/** As `2030-01-31T09:00`, which a schedule in that zone reads as the same instant. */
+export function wallClock(instant: string, timeZone: string): string {
+  try {
+    // Sweden writes dates as ISO does.
+    return new Date(instant).toLocaleString('sv-SE', { timeZone }).replace(' ', 'T').replace(/:00$/, '');
+  } catch {
+    // The browser's zone data is older than the server's.
+    return instant;
+  }
+}
+
+/** A message with its instants in the reader's zone. One that follows an `@` is part of a run's id. */
+export const withClocks = (message: string): string =>
+  message.replace(/(?<![@\w"])\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z/g, (instant) =>
+    Number.isNaN(Date.parse(instant)) ? instant : clock(instant),
+  );
 
 /* oxlint-disable no-control-regex */
 const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*(?:[@-~]|$)|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])/g;

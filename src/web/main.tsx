@@ -1,7 +1,6 @@
 import { render, type VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Health } from '../model/insight';
-import { useRemote } from './api';
 import { AlertsPage } from './pages/alerts';
 import { AutomationPage } from './pages/automation';
 import { AutomationForm, EditPage } from './pages/edit';
@@ -10,6 +9,7 @@ import { RunsPage } from './pages/runs';
 import { SchedulesPage } from './pages/schedules';
 import { Toasts } from './parts/action';
 import { Notices, TopBar } from './parts/top';
+import { useRemote } from './remote';
 import { idIn, useAddress } from './router';
 import './styles/base.css';
 import './styles/layout.css';

@@ -25,26 +25,32 @@ afterEach(() => {
 afterAll(() => Promise.all([browser?.close(), http?.close()]));
 
 const press = (name: string) => page.getByRole('button', { name, exact: true }).click();
+const follow = (name: string) => page.getByRole('link', { name, exact: true }).click();
 const fill = (label: string, text: string) => page.getByLabel(label, { exact: true }).fill(text);
 const see = (text: string | RegExp) => page.getByText(text).first().waitFor();
 const seeStatus = (status: string) => page.locator('.page-head .status', { hasText: status }).waitFor();
 const HTML = '<img src=x onerror=window.ran=1><b>bold</b>';
 
-test('a browser is told how to sign in, and the token leaves the address bar', async () => {
-  expect((await page.goto(`${http.url}/alerts`)).status()).toBe(401);
+test('a browser is told how to sign in, and gets the view that it asked for with no token in the address', async () => {
+  const shared = `${http.url}/alerts?${new URLSearchParams({ view: `">${HTML}` })}`;
+  expect((await page.goto(shared)).status()).toBe(401);
+  await fill('Token', 'wrong');
+  await press('Sign in');
+  await see('That is not the token');
   await fill('Token', http.token);
   await press('Sign in');
   await see('No open alerts');
-  expect(page.url()).toBe(`${http.url}/alerts`);
+  expect(page.url()).toBe(shared);
 
   await page.context().clearCookies();
+  await see('No access');
   await page.goto(http.signInUrl);
   await see('Nothing is scheduled yet');
   expect(page.url()).toBe(`${http.url}/`);
 });
 
 test('an automation is created, run, followed, cancelled, rerun and paused, and its log stays text', async () => {
-  await page.getByRole('link', { name: 'New automation' }).click();
+  await follow('New automation');
   await fill('Name', 'greet');
   await fill('Cron', '0 25 * * *');
   await page.getByRole('region', { name: 'Next firings' }).getByText('25').waitFor();
@@ -84,11 +90,11 @@ test('an automation is created, run, followed, cancelled, rerun and paused, and 
   expect((await log.textContent()).length).toBeLessThanOrEqual(100_000);
   expect((await stack.matins.runs.get(await page.locator('h1').textContent())).rerunOf).toBe(id);
 
-  await page.getByRole('link', { name: 'Runs', exact: true }).click();
+  await follow('Runs');
   await page.getByLabel('trigger').selectOption('manual');
   await until(async () => (await page.locator('tbody .status').allTextContents()).join() === 'cancelled');
 
-  await page.getByRole('link', { name: 'Schedules' }).click();
+  await follow('Schedules');
   await page.getByRole('region', { name: 'Needs you' }).getByText('local/greet').waitFor();
   await press('Pause local/greet');
   await page.getByRole('button', { name: 'Resume local/greet' }).waitFor();
@@ -125,6 +131,76 @@ test('an edit keeps what the form does not show, and what changed elsewhere mean
   });
 });
 
+test('what was typed outlasts a link, Back and a reload, until it is discarded', async () => {
+  const prompt = page.getByLabel('Prompt', { exact: true });
+  await page.goto(`${http.url}/edit/local/full`);
+  await prompt.fill('An afternoon of work');
+  await fill('Grace', '');
+  await follow('Alerts');
+  await page.goBack();
+  expect(await prompt.inputValue()).toBe('An afternoon of work');
+  await page.reload();
+  await see('Your unsaved changes');
+  expect([await prompt.inputValue(), await page.getByLabel('Grace').inputValue()]).toEqual([
+    'An afternoon of work',
+    '',
+  ]);
+
+  await follow('Discard');
+  await follow('Edit');
+  expect(await prompt.inputValue()).toBe(HTML);
+});
+
+test("a single instant is shown and edited in its schedule's zone", async () => {
+  const { id } = await stack.matins.automations.create({
+    name: 'once',
+    at: '2090-01-31T00:00:00Z',
+    timezone: 'Asia/Tokyo',
+    stages: [{ name: 'main', cmd: 'true' }],
+  });
+  await page.goto(`${http.url}/edit/${id}`);
+  expect(await page.getByLabel('Date and time').inputValue()).toBe('2090-01-31T09:00');
+  await fill('Time zone', 'Europe/Berlin');
+  await press('Save');
+  await see('2090-01-31T09:00 (Europe/Berlin)');
+  expect((await stack.matins.automations.get(id)).at).toBe('2090-01-31T08:00:00.000Z');
+});
+
+test("on a phone, a failure shows its log's last line and long names stay inside their cards", async () => {
+  const name = 'long_'.repeat(12);
+  const stages = [
+    { name, cmd: 'seq 30000; echo the cause; exit 1', env: { KEY: name } },
+    { name: 'next', cmd: 'true', needs: [name] },
+  ];
+  const { id } = await stack.matins.automations.create({ name, ...NEVER, stages });
+  const run = await stack.runNow(id);
+  await page.setViewportSize({ width: 360, height: 700 });
+  for (const [address, text] of [
+    [`runs/${run.id}`, 'Only the end'],
+    [`edit/${id}`, 'Kept as they are'],
+    [`automations/${id}`, 'the cause\\s*$'],
+  ]) {
+    await page.goto(`${http.url}/${address}`);
+    await see(new RegExp(text));
+    const clipped = await page
+      .locator('.card')
+      .evaluateAll((cards) => cards.filter((card) => card.scrollWidth > card.clientWidth).length);
+    expect([address, clipped]).toEqual([address, 0]);
+  }
+  const hiddenBelow = await page.locator('.notice pre').evaluate((box) => {
+    const text = document.createRange();
+    text.selectNodeContents(box);
+    return text.getBoundingClientRect().bottom - box.getBoundingClientRect().bottom;
+  });
+  expect(hiddenBelow).toBeLessThanOrEqual(0);
+});
+
+test('the open page of an automation that is deleted leads to its runs', async () => {
+  await stack.matins.automations.delete(await page.locator('h1').textContent());
+  await follow('its runs');
+  expect(await page.locator('tbody .status').textContent()).toBe('failed');
+});
+
 test("a repo's automation is read-only, and its run shows the change", async () => {
   const schedules = [{ name: 'write', ...NEVER, stages: [{ name: 'main', cmd: `echo '${HTML}' > page.html` }] }];
   await stack.matins.repos.add(createRemote({ 'matins.json': JSON.stringify({ schedules }) }, { name: 'site' }).url);
@@ -151,7 +227,43 @@ test('the Schedules page asks for the scores of its rows at once, filters by key
   await until(async () => (await page.locator('tbody th a').allTextContents()).join() === 'site/write');
 });
 
+test('Back returns to the same place in a list', async () => {
+  await page.goto(http.url);
+  await page.getByText('Page 1 of 2').scrollIntoViewIfNeeded();
+  await until(async () => (await page.getByText('no result yet').count()) > 20);
+  const last = page.locator('tbody th a').last();
+  await last.click();
+  await see('Median lateness');
+  await page.goBack();
+  await see('Page 1 of 2');
+  await until(() => page.evaluate('scrollY > 0'));
+  expect((await last.boundingBox()).y).toBeLessThan(700);
+});
+
+test('a server that is silent does not pass for healthy, and a form loads once it answers again', async () => {
+  const other = await browser.newPage({ storageState: await page.context().storageState() });
+  await other.clock.install();
+  await other.goto(`${http.url}/automations/local/full`);
+  await other.getByText('Scheduler healthy').waitFor();
+  await other.getByRole('link', { name: 'Edit' }).waitFor();
+  await other.route('**/api/**', () => undefined);
+  await other.getByRole('link', { name: 'Edit' }).click();
+  const later = (text: string) =>
+    until(async () => {
+      await other.clock.fastForward(10_000);
+      return other.getByText(text).first().isVisible();
+    });
+  await later('No connection');
+  await later('Matins does not answer');
+  await other.unrouteAll();
+  await later('Edit local/full');
+  expect(await other.getByLabel('Name', { exact: true }).inputValue()).toBe('full');
+  await other.close();
+});
+
 test('a page whose server has gone says so', async () => {
+  await page.goto(`${http.url}/?q=site`);
+  await see('100%');
   await http.close();
   await press('Run site/write');
   await see('No connection');

@@ -1,6 +1,6 @@
 import { removeStage, renameStage } from '../../src/web/form/draft';
 import { successRate } from '../../src/text/figures';
-import { plainText, spend } from '../../src/web/format';
+import { clock, following, plainText, spend, withClocks } from '../../src/web/format';
 
 test.each([
   ['\x1b[1;31mred\x1b[0m\r\n', 'red\n'],
@@ -26,4 +26,17 @@ test('renaming or removing a stage keeps the order of the others', () => {
   ]);
   expect(renameStage(stages, 1, 'a')).toEqual(stages);
   expect(removeStage(stages, 1)).toEqual([{ name: 'a' }, { name: 'c', needs: ['a'] }]);
+});
+
+test("a message's instants are shown as the page's other times, and its run ids stay whole", () => {
+  const instant = '2031-01-04T14:00:00Z';
+  expect(withClocks(`Due at ${instant}, as api/deps@${instant}.`)).toBe(
+    `Due at ${clock(instant)}, as api/deps@${instant}.`,
+  );
+  expect(clock(instant)).toContain('2031');
+});
+
+test("after a link to its subject, a message has neither the subject nor a reason's code", () => {
+  expect(following('r1', 'r1 failed (timeout). It took too long.')).toBe('failed. It took too long.');
+  expect(following('r1', 'timeout: It took too long.')).toBe('It took too long.');
 });

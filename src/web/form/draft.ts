@@ -1,4 +1,5 @@
 import type { Schedule, Stage } from '../../protocol/definition';
+import { wallClock } from '../format';
 
 /** A schedule as it is being typed. It starts as the whole automation, so what the form does not show is carried along. */
 export type Draft = Schedule;
@@ -13,10 +14,18 @@ export function newDraft(): Draft {
   return { name: '', enabled: true, cron: '0 9 * * 1-5', timezone: timeZone, stages: [{ name: 'main', cmd: '' }] };
 }
 
+/** Its one instant is stored in UTC, and typed in its own zone. */
+export const draftOf = (schedule: Schedule): Draft => ({
+  ...schedule,
+  at: schedule.at && wallClock(schedule.at, schedule.timezone),
+});
+
 /** Only what differs is sent, so that an edit made elsewhere to another field stands. Null clears a field. */
 export function changesOf(original: Draft, draft: Draft): object {
   const fields = Object.keys({ ...original, ...draft }) as (keyof Draft)[];
   const changed = fields.filter((field) => JSON.stringify(original[field]) !== JSON.stringify(draft[field]));
+  // The same date and time in another zone is another instant.
+  if (draft.at && changed.includes('timezone')) changed.push('at');
   return Object.fromEntries(changed.map((field) => [field, draft[field] ?? null]));
 }
 

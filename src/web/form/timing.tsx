@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
-import { useRemote, withQuery } from '../api';
+import { withQuery } from '../api';
 import { relative } from '../format';
 import { Card, Prose } from '../parts/basics';
+import { useRemote } from '../remote';
 import type { Draft, DraftProps } from './draft';
 import { Field } from './field';
 
@@ -48,7 +49,7 @@ export function Timing({ draft, change }: DraftProps): VNode {
               required
               value={at}
               onInput={(value) => change({ at: value })}
-              hint="As 2030-01-31T09:00."
+              hint="As 2030-01-31T09:00, in the time zone."
             />
           )}
           <Field

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { Alert } from '../../model/fleet';
-import { useRemote } from '../api';
 import { following } from '../format';
 import { Ago, Card, Empty, Loaded, PageHead, Prose } from '../parts/basics';
 import { Status } from '../parts/status';
+import { useRemote } from '../remote';
 import { automationPage, runPage } from '../router';
 
 const AlertList = ({ alerts }: { alerts: Alert[] }): VNode => (

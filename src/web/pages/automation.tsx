@@ -4,14 +4,15 @@ import type { Health, Scores } from '../../model/insight';
 import type { Stage } from '../../protocol/definition';
 import { dollars, NONE, successRate } from '../../text/figures';
 import { plural } from '../../text/wording';
-import { path, request, useRemote, withQuery } from '../api';
-import { clock, duration, following, plainText, spend, words } from '../format';
+import { path, request, withQuery } from '../api';
+import { clock, duration, following, plainText, spend, wallClock, words } from '../format';
 import { Action } from '../parts/action';
 import { Ago, Card, Empty, Figure, InTemporal, Loaded, PageHead, Prose } from '../parts/basics';
 import { PauseButton, trigger } from '../parts/controls';
 import { Plot } from '../parts/plot';
 import { RunTable } from '../parts/run-table';
 import { Idle, Strip } from '../parts/status';
+import { useRemote } from '../remote';
 import { editPage, navigate, runPage } from '../router';
 
 function Figures({ automation, scores }: { automation: Automation; scores: Scores }): VNode {
@@ -78,7 +79,7 @@ function Definition({ automation }: { automation: Automation }): VNode {
     budget?.monthUsd && `${dollars(budget.monthUsd)} a month`,
   ];
   const facts = {
-    Schedule: `${cron ?? at} (${timezone})`,
+    Schedule: `${at ? wallClock(at, timezone) : cron} (${timezone})`,
     Repo: repo ?? NONE,
     'Defined by': { api: 'the dashboard, API or SDK', file: owner.source, repo: `the recipe of ${owner.source}` }[
       owner.kind
@@ -212,7 +213,21 @@ function Details({ automation, health }: { automation: Automation; health?: Heal
   );
 }
 
+const Gone = ({ id }: { id: string }): VNode => (
+  <>
+    <PageHead title={id} above={<a href="/">Schedules</a>} />
+    <div class="card">
+      <Empty title="There is no such automation">
+        <p>
+          If it was deleted, <a href={withQuery('/runs', { automation: id })}>its runs</a> are still kept.
+        </p>
+      </Empty>
+    </div>
+  </>
+);
+
 export function AutomationPage({ id, health }: { id: string; health?: Health }): VNode {
   const remote = useRemote<'automations.get'>(path`/automations/${id}`, { everyMs: 5000 });
+  if (remote.problems?.[0]?.code === 'not_found') return <Gone id={id} />;
   return <Loaded remote={remote}>{(automation) => <Details automation={automation} health={health} />}</Loaded>;
 }

@@ -2,13 +2,15 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Automation } from '../../model/automation';
 import type { Problem } from '../../protocol/problems';
-import { path, problemsOf, request, useRemote } from '../api';
-import { changesOf, type Draft, newDraft } from '../form/draft';
+import { path, problemsOf, request } from '../api';
+import { changesOf, draftOf, newDraft } from '../form/draft';
 import { Field } from '../form/field';
 import { Limits } from '../form/limits';
 import { Stages } from '../form/stages';
 import { NextFirings, Timing } from '../form/timing';
+import { useUnsaved } from '../form/unsaved';
 import { Loaded, PageHead, Problems, Prose } from '../parts/basics';
+import { useRemote } from '../remote';
 import { automationPage, navigate } from '../router';
 
 const OWNER_NOTES = {
@@ -20,11 +22,10 @@ const OWNER_NOTES = {
 };
 
 export function AutomationForm({ automation }: { automation?: Automation }): VNode {
-  const [original] = useState<Draft>(automation ?? newDraft);
-  const [draft, setDraft] = useState(original);
+  const [original] = useState(() => (automation ? draftOf(automation) : newDraft()));
+  const { draft, change, restored, forget } = useUnsaved(`unsaved:${automation?.id ?? ''}`, original);
   const [problems, setProblems] = useState<Problem[]>([]);
   const [saving, setSaving] = useState(false);
-  const change = (fields: Partial<Draft>): void => setDraft((current) => ({ ...current, ...fields }));
   const readOnly = automation?.owner.kind === 'repo';
   const note = automation && OWNER_NOTES[automation.owner.kind](automation.owner.source);
   const back = automation ? automationPage(automation.id) : '/';
@@ -35,6 +36,7 @@ export function AutomationForm({ automation }: { automation?: Automation }): VNo
       const { id } = automation
         ? await request<'automations.update'>(path`/automations/${automation.id}`, 'PATCH', changesOf(original, draft))
         : await request<'automations.create'>('/automations', 'POST', draft);
+      forget();
       navigate(automationPage(id));
     } catch (error) {
       setProblems(problemsOf(error));
@@ -57,6 +59,11 @@ export function AutomationForm({ automation }: { automation?: Automation }): VNo
           <p>
             <Prose text={note} />
           </p>
+        </div>
+      )}
+      {restored && (
+        <div class="notice">
+          <p>Your unsaved changes are still filled in. Discard drops them.</p>
         </div>
       )}
       <form onSubmit={submit}>
@@ -91,7 +98,7 @@ export function AutomationForm({ automation }: { automation?: Automation }): VNo
           <Problems problems={problems} />
           {!readOnly && (
             <div class="actions">
-              <a class="button" href={back}>
+              <a class="button" href={back} onClick={forget}>
                 Discard
               </a>
               <button class="primary" aria-disabled={saving}>

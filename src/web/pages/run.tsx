@@ -3,7 +3,7 @@ import type { Health } from '../../model/insight';
 import type { RunRecord, StageRecord } from '../../model/record';
 import { isOpen } from '../../protocol/run';
 import { dollars, elapsedMs, NONE } from '../../text/figures';
-import { path, request, useRemote } from '../api';
+import { path, request } from '../api';
 import { clock, duration, plainText, words } from '../format';
 import { Action } from '../parts/action';
 import { Ago, Card, Figure, InTemporal, Loaded, Outside, PageHead, Problems, Prose } from '../parts/basics';
@@ -11,6 +11,7 @@ import { Change } from '../parts/change';
 import { Log, useLogs } from '../parts/log';
 import { costOf } from '../parts/run-table';
 import { Status } from '../parts/status';
+import { useRemote } from '../remote';
 import { automationPage, navigate, runPage } from '../router';
 
 function Stage({ run, stage, log }: { run: string; stage: StageRecord; log?: string }): VNode {

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import type { RunStatus, Trigger } from '../../model/record';
-import { useRemote, withQuery } from '../api';
+import { withQuery } from '../api';
 import { Empty, Loaded, PageHead } from '../parts/basics';
 import { RunTable } from '../parts/run-table';
+import { useRemote } from '../remote';
 import { navigate } from '../router';
 
 const CHOICES = {

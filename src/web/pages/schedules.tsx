@@ -2,13 +2,14 @@ import type { VNode } from 'preact';
 import type { Automation } from '../../model/automation';
 import type { Health, Scores } from '../../model/insight';
 import { NONE, successRate } from '../../text/figures';
-import { useRemote, withQuery } from '../api';
+import { withQuery } from '../api';
 import { duration, spend, words } from '../format';
 import { Action } from '../parts/action';
 import { Ago, Empty, Loaded, PageHead, Problems, When } from '../parts/basics';
 import { PauseButton, trigger } from '../parts/controls';
 import { Morning } from '../parts/morning';
 import { Idle, Status, Strip } from '../parts/status';
+import { useRemote } from '../remote';
 import { automationPage, navigate, runPage } from '../router';
 
 const ROWS = 25;

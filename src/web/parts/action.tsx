@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { problemsOf, refresh } from '../api';
+import { problemsOf } from '../api';
+import { refresh } from '../remote';
 import { type Parent, Prose } from './basics';
 
 const TOAST = 'matins:toast';

@@ -2,8 +2,9 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { Health } from '../../model/insight';
 import type { Problem } from '../../protocol/problems';
-import { path, type Remote } from '../api';
-import { clock, relative } from '../format';
+import { path } from '../api';
+import { clock, relative, withClocks } from '../format';
+import type { Remote } from '../remote';
 
 export interface Parent {
   children?: ComponentChildren;
@@ -11,7 +12,7 @@ export interface Parent {
 
 /** Matins's messages put commands in backticks. */
 export const Prose = ({ text }: { text: string }): VNode => (
-  <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>
+  <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : withClocks(part)))}</>
 );
 
 export const Ago = ({ at }: { at: string }): VNode => (
@@ -29,8 +30,9 @@ export const When = ({ at }: { at: string }): VNode => (
 
 export function Problems({ problems }: { problems?: Problem[] }): VNode | null {
   if (!problems?.length) return null;
+  const everywhere = problems.some(({ code }) => code === 'unavailable' || code === 'unauthorized');
   return (
-    <div class="notice bad" role="alert" data-code={problems[0]?.code}>
+    <div class={`notice bad ${everywhere ? 'everywhere' : ''}`} role="alert">
       {problems.map(({ path: field, message }) => (
         <p>
           {field && <b>{field}: </b>}

@@ -2,7 +2,8 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunRecord } from '../../model/record';
 import { plural } from '../../text/wording';
-import { path, useRemote } from '../api';
+import { path } from '../api';
+import { useRemote } from '../remote';
 import { Card, Loaded } from './basics';
 
 const MAX_LINES = 2000;

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Problem } from '../../protocol/problems';
-import { path, problemsOf, refresh, request, withQuery } from '../api';
+import { path, problemsOf, request, withQuery } from '../api';
 import { plainText } from '../format';
+import { refresh } from '../remote';
 
 /** The most that the page keeps of one stage's log. */
 const KEPT = 100_000;

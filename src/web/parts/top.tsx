@@ -4,7 +4,8 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Hold } from '../../model/fleet';
 import type { Health } from '../../model/insight';
 import { describeTarget } from '../../protocol/control';
-import { type Remote, request, withQuery } from '../api';
+import { request, withQuery } from '../api';
+import type { Remote } from '../remote';
 import { Action } from './action';
 import { Prose } from './basics';
 import { Status } from './status';
@@ -41,7 +42,8 @@ function ThemeButton(): VNode {
 }
 
 function Pulse({ data, problems }: Remote<Health>): VNode {
-  if (problems) return <Status state="failed">No connection</Status>;
+  if (problems)
+    return <Status state="failed">{problems[0]?.code === 'unauthorized' ? 'No access' : 'No connection'}</Status>;
   if (!data) return <Status state="pending">Checking the scheduler</Status>;
   return (
     <Status state={data.healthy ? 'succeeded' : 'failed'}>
