@@ -1,15 +1,23 @@
 /** Timers stand still while a machine sleeps and do not follow a clock that is set, so the clock is read this often. */
 const LONGEST_WAIT_MS = 500;
+/** A timer counts whole milliseconds and wakes a sleeping processor, so it rings a millisecond or two late. */
+const AWAKE_MS = 3;
 
 /** Calls back once the wall clock has reached `instant`, never before and never synchronously. Returns its cancel. */
 export function alarm(instant: number, ring: () => void): () => void {
-  const wait = (): NodeJS.Timeout => setTimeout(check, Math.max(0, Math.min(instant - Date.now(), LONGEST_WAIT_MS)));
-  const check = (): void => {
-    if (Date.now() >= instant) ring();
-    else timer = wait();
+  let timer: NodeJS.Timeout | undefined;
+  let turn: NodeJS.Immediate | undefined;
+  const check = (): void => (Date.now() >= instant ? ring() : wait());
+  const wait = (): void => {
+    const asleepMs = instant - Date.now() - AWAKE_MS;
+    if (asleepMs > 0) timer = setTimeout(check, Math.min(asleepMs, LONGEST_WAIT_MS));
+    else turn = setImmediate(check);
   };
-  let timer = wait();
-  return () => clearTimeout(timer);
+  wait();
+  return () => {
+    clearTimeout(timer);
+    clearImmediate(turn);
+  };
 }
 
 /** Waits for `work`, but no longer than `ms`, and says whether it was done. */
