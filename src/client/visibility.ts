@@ -48,7 +48,6 @@ export const where = {
       : `${where.is('status', status)}`,
   closedSince: (ms: number): string => `CloseTime >= ${quote(iso(ms))}`,
   closedBefore: (ms: number): string => `CloseTime < ${quote(iso(ms))}`,
-  openOrClosedSince: (ms: number): string => `(${where.open} OR ${where.closedSince(ms)})`,
 };
 
 export type Conditions = (string | undefined)[];
@@ -114,7 +113,7 @@ export async function listLiving<Memo>(
   type: string,
   conditions: Conditions = [],
 ): Promise<Listed<Memo>[]> {
-  const recent = where.openOrClosedSince(Date.now() - 5 * SECOND);
+  const recent = `(${where.open} OR ${where.closedSince(Date.now() - 5 * SECOND)})`;
   const newest = new Map<string, Listed<Memo>>();
   for (const row of await listAll<Memo>(context, [where.type(type), recent, ...conditions])) {
     if (row.startedAt >= (newest.get(row.id)?.startedAt ?? 0)) newest.set(row.id, row);
