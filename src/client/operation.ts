@@ -23,8 +23,16 @@ export const operation = <Input extends z.ZodType, Output>(
   definition: Operation<Input, Output>,
 ): Operation<Input, Output> => definition;
 
+/** For the slips that people make at a command line. Zod's own words serve for the rest. */
+function inPlainWords(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === 'invalid_type' && issue.input === undefined) return 'This is required.';
+  if (issue.code === 'too_small' && issue.origin === 'string') return 'This cannot be empty.';
+  if (issue.code === 'too_big' && issue.origin === 'string') return `Use at most ${issue.maximum} characters.`;
+  return undefined;
+}
+
 export function checkInput<Input extends z.ZodType>(schema: Input, input: unknown): z.output<Input> {
-  const parsed = schema.safeParse(input ?? {});
+  const parsed = schema.safeParse(input ?? {}, { error: inPlainWords });
   if (parsed.success) return parsed.data;
   throw new MatinsError(
     parsed.error.issues.map(({ message, path }) => ({

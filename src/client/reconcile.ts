@@ -8,7 +8,7 @@ import {
   newStanding,
   ownershipProblem,
 } from '../protocol/automation';
-import type { Definition } from '../protocol/definition';
+import type { Definition, Owner } from '../protocol/definition';
 import { SECOND } from '../protocol/duration';
 import { attributePairs, QUEUES } from '../protocol/names';
 import { MatinsError, refusal } from '../protocol/problems';
@@ -20,6 +20,8 @@ import { requireWorker } from './workers';
 export interface Reconciled {
   change: 'created' | 'updated' | 'unchanged' | 'restored' | 'disabled';
   memo: AutomationMemo;
+  /** Who had it, if it was in use by another. */
+  takenFrom?: Owner;
 }
 
 interface Step {
@@ -70,12 +72,18 @@ export async function reconcile(
   const results = await mapPooled(steps, async (step) => ({
     change: step.change,
     memo: await take(context, step, options.onlyNew),
+    takenFrom: otherOwner(step),
   }));
   await awaitAutomationsListed(
     context,
     results.filter(({ change }) => change !== 'unchanged').map(({ memo }) => memo),
   );
   return results;
+}
+
+function otherOwner({ change, definition, existing }: Step): Owner | undefined {
+  const owner = existing?.definition.owner;
+  return change === 'updated' && !isDeepStrictEqual(owner, definition.owner) ? owner : undefined;
 }
 
 const alreadyExists = ({ id }: Definition): MatinsError =>

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { budgetWarnings, worstCaseMonthUsd } from '../../insight/spend';
+import { groupBy } from '../../insight/totals';
 import { policyOf } from '../../host/settings';
 import { type Automation, automationSchema } from '../../model/automation';
 import { AUTOMATION_MESSAGES, type AutomationMemo, type ChangeAnswer, describeOwner } from '../../protocol/automation';
@@ -19,7 +20,7 @@ import {
 import { type Context, readControl, update } from '../context';
 import { automationId, automationPattern, operation, type Page, pageOf, paging, text } from '../operation';
 import { mapPooled } from '../pool';
-import { reconcile } from '../reconcile';
+import { reconcile, type Reconciled } from '../reconcile';
 import { where } from '../visibility';
 import { listWorkers, NO_WORKER, requireWorker } from '../workers';
 
@@ -125,6 +126,16 @@ export const updateAutomation = operation({
   },
 });
 
+/** A file that was moved looks the same as another that happens to use the names, so this is said and not refused. */
+function takeovers(results: Reconciled[]): string[] {
+  const taken = results.flatMap(({ memo, takenFrom }) =>
+    takenFrom ? [{ id: memo.definition.id, from: takenFrom.kind === 'file' ? takenFrom.source : 'the API' }] : [],
+  );
+  return [...groupBy(taken, ({ from }) => from)].map(
+    ([from, group]) => `This file has taken over from ${from}: ${group.map(({ id }) => id).join(', ')}.`,
+  );
+}
+
 export const applyFile = operation({
   summary: "Make the operator's automations match a recipe file.",
   input: z.object({ file: z.string().min(1), text: z.string() }),
@@ -147,7 +158,8 @@ export const applyFile = operation({
       worstCaseMonthUsd: change === 'disabled' ? 0 : worstCaseMonthUsd(memo.definition, now),
     }));
     const idle = (await listWorkers(context)).length === 0 ? [`Nothing will fire yet. ${NO_WORKER}`] : [];
-    return { changes, warnings: [...idle, ...budgetWarnings(definitions, context.settings.prices)] };
+    const warnings = [...idle, ...takeovers(results), ...budgetWarnings(definitions, context.settings.prices)];
+    return { changes, warnings };
   },
 });
 

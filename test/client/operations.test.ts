@@ -42,6 +42,12 @@ test('a second read of the ledger fetches only what is new, unless the server co
   });
   await until(async () => (await stack.matins.runs.list({ automation: id })).length === 2);
   expect(await read()).toEqual([third.id, second.id]);
+
+  // A count as large as a month of probes would give has the window read in slices, of a second or two each here.
+  jest.spyOn(context.temporal.workflow, 'count').mockResolvedValueOnce({ count: 400_000, groups: [] });
+  listing.mockClear();
+  expect(await read(120_000)).toEqual([third.id, second.id]);
+  expect(listing.mock.calls.length).toBeGreaterThan(100);
 });
 
 test.each([
@@ -56,4 +62,22 @@ test.each([
     stages: [{ name: 'a', cmd: ':' }],
   });
   await expect(stack.matins.automations.get(id)).rejects.toThrow(hint);
+});
+
+test('a file that takes over the automations of another says so, once', async () => {
+  const recipe = JSON.stringify({ schedules: [{ name: 'shared', ...NEVER, stages: [{ name: 'a', cmd: ':' }] }] });
+  const warningsOf = async (file: string) => (await stack.matins.automations.apply(file, recipe)).warnings;
+  expect(await warningsOf('/recipes/first.json')).toEqual([]);
+  expect(await warningsOf('/recipes/second.json')).toEqual([
+    'This file has taken over from /recipes/first.json: local/shared.',
+  ]);
+  expect(await warningsOf('/recipes/second.json')).toEqual([]);
+});
+
+test.each([
+  ['', 'This cannot be empty.'],
+  [undefined, 'This is required.'],
+  ['x'.repeat(501), 'Use at most 500 characters.'],
+])('a bad id is refused in plain words (%#)', async (id, message) => {
+  await expect(stack.matins.runs.get(id)).rejects.toMatchObject({ errors: [{ path: 'id', message }] });
 });
