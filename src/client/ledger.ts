@@ -34,7 +34,11 @@ async function readSince(context: Context, conditions: Conditions, from: number)
     where.closedSince(from + index * width),
     index < length - 1 ? where.closedBefore(from + (index + 1) * width) : undefined,
   ]);
-  const found = await mapPooled(slices, (slice) => listAll<ListedRun['memo']>(context, [...closed, ...slice]), SLICES_AT_ONCE);
+  const found = await mapPooled(
+    slices,
+    (slice) => listAll<ListedRun['memo']>(context, [...closed, ...slice]),
+    SLICES_AT_ONCE,
+  );
   return [...new Map([open, ...found].flat().map((row) => [row.id, row])).values()];
 }
 

@@ -7,7 +7,7 @@ import { scopeOf } from '../protocol/names';
 import { describeProblem } from '../protocol/problems';
 import { firstFailure } from '../rules/stages';
 
-function nextStepFor({ id, automation, reason, status }: RunRecord): string | null {
+function nextStepFor({ id, automation, reason, status, diff }: RunRecord): string | null {
   const rerun = `\`matins rerun ${id}\``;
   const runNow = `\`matins run ${automation}\``;
   const steps: Record<NonNullable<RunRecord['reason']>, string | null> = {
@@ -21,7 +21,7 @@ function nextStepFor({ id, automation, reason, status }: RunRecord): string | nu
     agent_auth: `Give the worker a credential that works (\`matins doctor\` shows which it has), then ${rerun}.`,
     agent_denied: `See what was denied in \`matins logs ${id}\`, and reword the prompt to do without it.`,
     budget: 'Raise `budget` in the schedule, or MATINS_DAILY_BUDGET_USD, or narrow the prompt.',
-    publish_failed: `The work is in \`matins diff ${id}\`. Mend the cause, then ${rerun}.`,
+    publish_failed: `${diff ? `The work is in \`matins diff ${id}\`. ` : ''}Mend the cause, then ${rerun}.`,
     lost: `Its stages may have done part of their work. Check that, then ${rerun}.`,
     missed: `Keep a worker running, or raise \`grace\`. ${runNow} runs it now.`,
     overlap: 'If this recurs, fire less often or lower `timeout`.',

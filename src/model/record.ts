@@ -84,6 +84,7 @@ export const recordSchema = z
     reservedUsd: z.number().optional().describe('What the run set aside from its budgets.'),
     stages: z.array(stageRecordSchema),
     diff: z.object({ files: z.number(), insertions: z.number(), deletions: z.number() }).optional(),
+    changeLost: z.string().optional().describe('Why the change could not be kept.'),
     publish: z
       .object({
         outcome: z.enum(['opened', 'updated', 'unchanged', 'human_edited', 'rejected', 'rehearsed']),

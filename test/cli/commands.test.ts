@@ -151,9 +151,16 @@ test('a piped diff applies byte for byte', async () => {
 
 test('a change that could not be kept is not passed off as none', async () => {
   const remote = createRemote({ 'a.txt': 'one\n' }, { name: 'bulky' });
-  await create(shell('bulk', 'dd if=/dev/null of=huge bs=1048576 seek=200', { repo: remote.url }));
-  const { id } = await stack.runNow('bulk');
-  expect((await stack.cli(['diff', id])).stderr).toMatch(/has no kept change\..* over the limit/);
+  const huge = 'dd if=/dev/null of=huge bs=1048576 seek=200';
+  await create(shell('bulk', `${huge}; false`, { repo: remote.url }));
+  await create(shell('offered', huge, { repo: remote.url, publish: {} }));
+  const [failed, offered] = await Promise.all([stack.runNow('bulk'), stack.runNow('offered')]);
+  expect(failed).toMatchObject({ reason: 'stage_failed', changeLost: expect.stringContaining('over the limit') });
+  expect(await stack.cli(['diff', failed.id])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/could not be kept: .* over the limit/),
+  });
+  expect((await stack.matins.why(offered.id)).nextStep).toMatch(/^Mend the cause/);
 });
 
 test('where there is nothing to show, the answer says why', async () => {

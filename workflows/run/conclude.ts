@@ -33,6 +33,7 @@ export async function conclude(
       });
     }
   } catch (error) {
+    if (!run.record.diff) run.record.changeLost = causeOf(error);
     if (!publishing) run.record.message ??= `The change could not be kept: ${causeOf(error)}`;
     run.decide({ status: 'failed', reason: 'publish_failed', message: causeOf(error) }, Date.now());
   }

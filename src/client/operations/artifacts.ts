@@ -85,6 +85,7 @@ export const readLogs = operation({
 async function readPatch(context: Context, id: string): Promise<Buffer> {
   const record = await readRecord(context, id);
   if (isOpen(record)) throw refusal('invalid_input', `${id} has not ended. Its change is kept when it does.`);
+  if (record.changeLost) throw refusal('not_found', `The change of ${id} could not be kept: ${record.changeLost}`);
   const here = isHere(context, record);
   const pieces: Buffer[] = [];
   for (let offset = 0, size = record.diff ? Infinity : 0; offset < size; offset += pieces.at(-1)?.length ?? 0) {

@@ -48,11 +48,8 @@ export const logs = connected(
 
 const PATCH_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan', d: 'bold' };
 
-function whyNoPatch({ id, commit, message }: RunRecord): string {
-  if (!commit) return `${id} had no checkout of a repo, so no change was kept.`;
-  // The change may have been one that could not be kept, which only the message tells.
-  return message ? `${id} has no kept change. ${message}` : `${id} changed nothing.`;
-}
+const whyNoPatch = ({ id, commit }: RunRecord): string =>
+  commit ? `${id} changed nothing.` : `${id} had no checkout of a repo, so no change was kept.`;
 
 export const diff = connected(
   undefined,
