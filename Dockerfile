@@ -1,4 +1,7 @@
-FROM node:24.13.0-bookworm-slim AS build
+# Node carries the time zones' rules, so keep this recent. `matins doctor` says when they are old.
+FROM node:24.22.3-bookworm-slim AS base
+
+FROM base AS build
 WORKDIR /opt/matins
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts
@@ -6,7 +9,7 @@ COPY . .
 RUN node scripts/build.mjs && npm prune --omit=dev --ignore-scripts
 
 # The command line alone: enough for `matins setup` and `matins serve`.
-FROM node:24.13.0-bookworm-slim AS matins
+FROM base AS matins
 RUN apt-get update \
   && apt-get install -y --no-install-recommends ca-certificates git \
   && rm -rf /var/lib/apt/lists/*
