@@ -15,7 +15,7 @@ async function buildPrograms() {
   const groupsApart = {
     name: 'groups-apart',
     setup(builder) {
-      builder.onResolve({ filter: /^\.\/commands\// }, ({ path }) => ({ path, namespace: 'group' }));
+      builder.onResolve({ filter: /^\.\/(program$|commands\/)/ }, ({ path }) => ({ path, namespace: 'group' }));
       builder.onLoad({ filter: /./, namespace: 'group' }, ({ path }) => ({
         contents: `module.exports = require('./bundle').loadBundle(__dirname + '/${path}.js')`,
         resolveDir: 'src/cli',
@@ -31,35 +31,52 @@ async function buildPrograms() {
         loader: 'ts',
       })),
   };
+  // Each takes 2 ms to load, and a command that needs no server seldom calls them.
+  const builtinsOnDemand = {
+    name: 'builtins-on-demand',
+    setup(builder) {
+      builder.onResolve({ filter: /^node:(crypto|child_process)$/ }, ({ path }) => ({ path, namespace: 'later' }));
+      builder.onLoad({ filter: /./, namespace: 'later' }, ({ path }) => ({
+        contents: `module.exports = Object.create(new Proxy({}, { get: (_, name) => name === '__esModule' || process.getBuiltinModule('${path}')[name] }))`,
+      }));
+    },
+  };
   const groups = (...names) =>
     Object.fromEntries(names.map((name) => [`commands/${name}`, `./src/cli/commands/${name}`]));
   // Loading is by `require`, which starts sooner than the ES module loader.
   const forCli = { ...forNode, outdir: 'dist', supported: { 'dynamic-import': false } };
+  // Finding and reading a library's many files takes longer than most commands' work.
+  const inlined = {
+    ...forCli,
+    packages: 'bundle',
+    external: ['matins/package.json'],
+    mainFields: ['module', 'main'],
+    minifyWhitespace: true,
+    minifySyntax: true,
+  };
   rmSync('dist/commands', { recursive: true, force: true });
   await Promise.all([
     build({ ...forNode, entryPoints: { index: 'src/index.ts', supervisor: 'src/supervisor/main.ts' }, outdir: 'dist' }),
     build({ ...forCli, entryPoints: groups('up', 'service') }),
-    // Finding and reading a library's many files takes longer than these commands' work, so theirs are inlined.
+    build({ ...inlined, entryPoints: groups('secrets', 'client'), plugins: [leanZod] }),
     build({
-      ...forCli,
-      entryPoints: { cli: 'src/cli/main.ts', ...groups('next', 'recipe', 'secrets', 'client') },
-      packages: 'bundle',
-      external: ['matins/package.json'],
-      mainFields: ['module', 'main'],
-      minifyWhitespace: true,
-      minifySyntax: true,
-      plugins: [groupsApart, leanZod],
+      ...inlined,
+      entryPoints: { cli: 'src/cli/main.ts', program: 'src/cli/program.ts', ...groups('next', 'recipe') },
+      plugins: [groupsApart, leanZod, builtinsOnDemand],
     }),
   ]);
-  await saveCompiled('next', ({ next }) => next({ cron: '0 9 * * 1-5', timezone: 'Europe/Berlin', count: 5 }));
+  await saveCompiled('program', ({ createProgram }) => createProgram({}, () => {}).helpInformation());
+  await saveCompiled('commands/next', ({ next }) => next({ cron: '0 9 * * 1-5', timezone: 'Europe/Berlin', count: 5 }));
   // The builder's own settings may refuse the file, which warms the code just as well.
-  await saveCompiled('recipe', ({ validate }) => validate({ file: 'examples/triage.yaml' }).catch(() => undefined));
-  await saveCompiled('client');
+  await saveCompiled('commands/recipe', ({ validate }) =>
+    validate({ file: 'examples/triage.yaml' }).catch(() => undefined),
+  );
+  await saveCompiled('commands/client');
 }
 
 /** Saves the code that V8 compiles while `use` runs, for src/cli/bundle.ts to start from. */
-async function saveCompiled(group, use) {
-  const file = resolve(`dist/commands/${group}.js`);
+async function saveCompiled(bundle, use) {
+  const file = resolve(`dist/${bundle}.js`);
   const script = new Script(Module.wrap(readFileSync(file, 'utf8')), { filename: file });
   const module = { exports: {} };
   script.runInThisContext()(module.exports, createRequire(file), module);

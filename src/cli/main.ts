@@ -1,7 +1,6 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
 import type { MatinsError } from '../protocol/problems';
-import { createProgram } from './program';
+import { CommanderError, createProgram } from './program';
 import { type Format, note, printReply, problemLines, toJson, write } from './terminal/output';
 
 const EXIT = { success: 0, failure: 1, usage: 2 };

@@ -3,6 +3,8 @@ import { version } from '../../package.json';
 import { RUN_STATUSES, TRIGGERS } from '../protocol/run';
 import type { Format, Reply } from './terminal/output';
 
+export { CommanderError };
+
 // Each of these is built as a bundle of its own, so a command loads only what it uses.
 const load = {
   next: () => import('./commands/next'),
