@@ -1,6 +1,6 @@
 import type { Definition, Limits, Owner, Policy, Schedule } from '../protocol/definition';
 import { formatDuration, HOUR, MINUTE, parseDuration } from '../protocol/duration';
-import { AGENT_FLOOR_MS, floorMs, type Gap, hasUnpacedAgent, shortestGap } from '../schedule/floor';
+import { AGENT_FLOOR_MS, floorMs, type Gap, hasUnpacedAgent, isPlainlySpaced, shortestGap } from '../schedule/floor';
 import { spreadOffset } from '../schedule/spread';
 import { formatWall } from '../schedule/zones';
 import { quote } from '../text/wording';
@@ -82,12 +82,13 @@ export class Definer {
   private checkCadence({ cron, timezone = 'UTC', spread, stages }: Draft, findings: Findings): void {
     if (cron === undefined) return;
     const { policy, now } = this.context;
+    const floor = floorMs(stages, policy);
+    if (!spread && isPlainlySpaced(cron, floor)) return;
     const key = `${timezone} ${cron}`;
     const gap = this.gaps.get(key) ?? findings.at('cron').attempt(() => shortestGap(cron, timezone, now));
     if (!gap) return;
     this.gaps.set(key, gap);
 
-    const floor = floorMs(stages, policy);
     if (gap.ms < floor) {
       const byAgent = policy.minIntervalMs === undefined && floor === AGENT_FLOOR_MS;
       const times = [gap.fromWall, gap.fromWall + gap.ms].map((wall) => formatWall(wall).slice(-5)).join(' and ');

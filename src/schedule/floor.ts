@@ -1,9 +1,9 @@
 import type { Policy, Stage } from '../protocol/definition';
-import { MINUTE, parseDuration } from '../protocol/duration';
+import { DAY, MINUTE, parseDuration } from '../protocol/duration';
 import { toWall } from './clock';
 import { parseCron } from './cron';
 import { neverFires } from './firings';
-import { firingsAfter } from './walk';
+import { firingsAfter, LARGEST_SEASONAL_SHIFT } from './walk';
 
 export const AGENT_FLOOR_MS = 15 * MINUTE;
 const SHELL_FLOOR_MS = 5 * MINUTE;
@@ -16,6 +16,14 @@ export function hasUnpacedAgent(stages: Pick<Stage, 'agent' | 'cooldown'>[]): bo
 
 export function floorMs(stages: Pick<Stage, 'agent' | 'cooldown'>[], policy: Policy): number {
   return policy.minIntervalMs ?? (hasUnpacedAgent(stages) ? AGENT_FLOOR_MS : SHELL_FLOOR_MS);
+}
+
+/** Whether its times of day alone show that a cron fires, and never within `ms`. Most do, which spares loading zone data. */
+export function isPlainlySpaced(cron: string, ms: number): boolean {
+  const { times, fixed } = parseCron(cron);
+  const [first = 0] = times;
+  const outlastsClockChanges = fixed || times.some((time) => time - first >= LARGEST_SEASONAL_SHIFT);
+  return outlastsClockChanges && times.every((time, index) => (times[index + 1] ?? first + DAY) - time >= ms);
 }
 
 export interface Gap {

@@ -3,7 +3,7 @@ import { type Clock, clockOf, dayOf } from './clock';
 import { type Cron, matchesDate } from './cron';
 
 /** Debian takes a larger jump for a correction of the clock: nothing is made up for and nothing is held back. */
-const LARGEST_SEASONAL_SHIFT = 3 * HOUR;
+export const LARGEST_SEASONAL_SHIFT = 3 * HOUR;
 /** The rarest date, 29 February on a given weekday, comes at least every 40 years. */
 const LONGEST_SILENCE_DAYS = 41 * 366;
 /** ISO text has four digits for the year. */

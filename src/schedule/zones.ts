@@ -54,6 +54,8 @@ function resolve(name: string): string | undefined {
   if (name.toUpperCase() === 'UTC') return 'UTC';
   // Newer Nodes also take bare offsets, which would make a recipe valid on one worker and not on another.
   if (!/^[a-z]/i.test(name) || (name.length === 3 && !THREE_LETTER_ZONES.test(name))) return undefined;
+  // Intl's list is there at once, while its first formatter takes 10 ms.
+  if (Intl.supportedValuesOf('timeZone').includes(name)) return currentName(name);
   try {
     return currentName(new Intl.DateTimeFormat('en-US', { timeZone: name }).resolvedOptions().timeZone);
   } catch {
