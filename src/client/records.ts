@@ -2,8 +2,9 @@ import { type WorkflowExecutionDescription, WorkflowFailedError } from '@tempora
 import type { RunRecord } from '../model/record';
 import { SECOND } from '../protocol/duration';
 import { ATTRIBUTES, iso } from '../protocol/names';
-import { refusal } from '../protocol/problems';
+import { MatinsError, refusal } from '../protocol/problems';
 import { isOpen, recordInFailure, VOID } from '../protocol/run';
+import { findAutomation } from './automations';
 import { type Context, describe, within } from './context';
 import { type Conditions, listAll, type Listed, stateOf, where } from './visibility';
 
@@ -77,6 +78,19 @@ export async function readRecord(context: Context, id: string): Promise<RunRecor
     );
   } catch (error) {
     if (error instanceof WorkflowFailedError) return recordInFailure(error) ?? found.record;
+    throw error;
+  }
+}
+
+/** Records outlive their automation, so an id is taken as it is. */
+export async function automationFilter(context: Context, idOrName: string | undefined): Promise<string | undefined> {
+  if (idOrName === undefined) return undefined;
+  try {
+    return (await findAutomation(context, idOrName)).definition.id;
+  } catch (error) {
+    const id = idOrName.includes('/') ? idOrName : `local/${idOrName}`;
+    const deleted = error instanceof MatinsError && error.code === 'not_found';
+    if (deleted && (await listAll(context, runConditions(where.is('automation', id)), 1)).length > 0) return id;
     throw error;
   }
 }

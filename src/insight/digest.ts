@@ -59,7 +59,12 @@ export function composeDigest(since: number, records: RunRecord[], alerts: Alert
   const alertsOf = (severity: Alert['severity']): Attention =>
     alerts
       .filter((alert) => alert.severity === severity)
-      .map(({ automation, repo, id, message }) => ({ kind: 'alert', subject: automation ?? repo ?? id, message }));
+      .map(({ automation, repo, id, message }) => ({
+        kind: 'alert',
+        subject: automation ?? repo ?? id,
+        message,
+        critical: severity === 'critical',
+      }));
   const unalerted = (kind: Alert['kind']): RunRecord[][] => {
     const alerted = new Set(alerts.filter((alert) => alert.kind === kind).map(({ automation }) => automation));
     return groups.filter(([automation]) => !alerted.has(automation)).map(([, group]) => group);

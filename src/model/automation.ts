@@ -17,7 +17,7 @@ const facts = z.object({
   retired: z.boolean().describe('Disabled because it vanished from its recipe.'),
   paused: z.boolean(),
   nextRun: instant.nullable().describe('When it next starts, spread included. Computed on each read.'),
-  lastRun: lastRunSchema.nullable().describe('The newest run that has ended, skips aside.'),
+  lastRun: lastRunSchema.nullable().describe('The newest ended run that started or failed.'),
   failureStreak: z.number(),
   limits: z.object({ graceMs: z.number(), queueTimeoutMs: z.number(), timeoutMs: z.number(), offsetMs: z.number() }),
 });

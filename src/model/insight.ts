@@ -69,6 +69,7 @@ export const digestSchema = z
           subject: z.string(),
           message: z.string(),
           url: z.string().optional(),
+          critical: z.boolean().optional().describe('Of an alert.'),
         }),
       )
       .describe('What needs a person, the most urgent first.'),

@@ -19,6 +19,15 @@ test('a failed run fails its workflow with the reason, and its record is whole',
   expect(stack.worker.output()).not.toContain('Workflow failed');
 });
 
+test('the failure of an automation that was deleted needs nobody', async () => {
+  const { id } = await create('dropped', 'false');
+  const { id: runId } = await stack.runNow(id);
+  const subjects = async () => (await stack.matins.digest()).attention.map(({ subject }) => subject);
+  expect(await subjects()).toContain(runId);
+  await stack.matins.automations.delete(id);
+  expect(await subjects()).not.toContain(runId);
+});
+
 test('a second read of the ledger fetches only what is new, unless the server counts otherwise', async () => {
   const { context } = stack.matins;
   const { id } = await create('probe', 'true');

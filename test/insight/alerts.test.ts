@@ -51,7 +51,8 @@ test('three reds raise one alert, across a restart and continue-as-new; only a g
   expect(await matins.alerts()).toMatchObject([
     { kind: 'failing', severity: 'critical', automation: id, resolvedAt: null },
   ]);
-  expect((await matins.digest()).attention).toMatchObject([{ kind: 'alert', subject: id }]);
+  expect((await matins.digest()).attention).toMatchObject([{ kind: 'alert', subject: id, critical: true }]);
+  expect(await matins.alerts({ automation: 'streak' })).toHaveLength(1);
 
   expect(await play('green')).toBe(0);
   await until(async () => (await matins.alerts())[0].resolvedAt && deliveries().at(-1)!.body.event === 'resolved');

@@ -5,7 +5,14 @@ import { score, SCORE_WINDOW_MS } from '../../insight/scores';
 import { groupBy } from '../../insight/totals';
 import { explainAutomation, explainRun } from '../../insight/why';
 import { type Alert, alertSchema } from '../../model/fleet';
-import { digestSchema, explanationSchema, type Health, healthSchema, scoresSchema } from '../../model/insight';
+import {
+  type Digest,
+  digestSchema,
+  explanationSchema,
+  type Health,
+  healthSchema,
+  scoresSchema,
+} from '../../model/insight';
 import { covers } from '../../protocol/control';
 import { HOUR, MINUTE } from '../../protocol/duration';
 import { iso } from '../../protocol/names';
@@ -14,7 +21,7 @@ import { findAutomation, listAutomations, presentAutomation } from '../automatio
 import { type Context, readControl } from '../context';
 import { readLedger } from '../ledger';
 import { automationId, operation, paging, text } from '../operation';
-import { listRecords, readRecord } from '../records';
+import { automationFilter, listRecords, readRecord } from '../records';
 import { count, listAll, where } from '../visibility';
 import { listWorkers, NO_WORKER, workerAnswers } from '../workers';
 import { readRepo } from './repos';
@@ -65,7 +72,7 @@ async function readAlerts(
   const conditions = [
     where.type('alert'),
     filter.open ? where.open : undefined,
-    where.is('automation', filter.automation),
+    where.is('automation', await automationFilter(context, filter.automation)),
   ];
   const rows = await listAll<{ alert: Alert }>(context, conditions, filter.limit);
   // An alert that was terminated by hand is over too.
@@ -116,7 +123,7 @@ export const listAlerts = operation({
   route: { method: 'GET', path: '/alerts' },
   input: z.strictObject({
     open: z.boolean().optional().describe('Only those not yet resolved.'),
-    automation: text.optional(),
+    automation: automationId.optional(),
     limit: paging.limit.default(200),
   }),
   output: z.array(alertSchema),
@@ -147,6 +154,14 @@ export const why = operation({
   },
 });
 
+/** Nobody need mend an automation that is gone. Its pull request still wants a review. */
+async function withoutDeleted(context: Context, attention: Digest['attention']): Promise<Digest['attention']> {
+  const isTrouble = ({ kind }: Digest['attention'][number]): boolean => kind === 'failed' || kind === 'not_run';
+  if (!attention.some(isTrouble)) return attention;
+  const living = new Set((await listAutomations(context)).map(({ definition }) => definition.id));
+  return attention.filter((item) => !isTrouble(item) || living.has(item.subject.split('@')[0] ?? ''));
+}
+
 export const digest = operation({
   summary: 'The last day across all repos, with what needs a person first.',
   route: { method: 'GET', path: '/digest' },
@@ -159,11 +174,12 @@ export const digest = operation({
       readAlerts(context, { open: true }),
       readHealth(context),
     ]);
-    return composeDigest(
+    const day = composeDigest(
       since,
       records.filter((record) => !isOpen(record)),
       alerts,
       health,
     );
+    return { ...day, attention: await withoutDeleted(context, day.attention) };
   },
 });

@@ -13,7 +13,15 @@ import { type Context, readControl, update, within } from '../context';
 import { GRPC, grpcCode } from '../errors';
 import { automationId, automationPattern, operation, type Page, pageOf, paging, runId, text } from '../operation';
 import { mapPooled } from '../pool';
-import { type ListedRun, newestFirst, peekRun, readRecord, recordOf, runConditions } from '../records';
+import {
+  automationFilter,
+  type ListedRun,
+  newestFirst,
+  peekRun,
+  readRecord,
+  recordOf,
+  runConditions,
+} from '../records';
 import { awaitListed, listAll, listPage, where } from '../visibility';
 import { problemSchema } from '../../model/fleet';
 import { NO_WORKER, requireWorker, workerAnswers, workerWatch } from '../workers';
@@ -167,19 +175,6 @@ export const cancelRun = operation({
     return awaitEndListed(context, await awaitEnd(context, id, 30 * SECOND));
   },
 });
-
-/** Records outlive their automation, so an id is taken as it is. */
-async function automationFilter(context: Context, idOrName: string | undefined): Promise<string | undefined> {
-  if (idOrName === undefined) return undefined;
-  try {
-    return (await findAutomation(context, idOrName)).definition.id;
-  } catch (error) {
-    const id = idOrName.includes('/') ? idOrName : `local/${idOrName}`;
-    const deleted = error instanceof MatinsError && error.code === 'not_found';
-    if (deleted && (await listAll(context, runConditions(where.is('automation', id)), 1)).length > 0) return id;
-    throw error;
-  }
-}
 
 export const listRuns = operation({
   summary: 'List records, newest first.',

@@ -39,7 +39,7 @@ function Attention({ items, allWell }: { items: Item[]; allWell: boolean }): VNo
     <ul class="attention">
       {items.slice(0, all ? undefined : AT_FIRST).map((item) => (
         <li>
-          <Status state={KINDS[item.kind][0]}>{KINDS[item.kind][1]}</Status>
+          <Status state={item.critical ? 'failed' : KINDS[item.kind][0]}>{KINDS[item.kind][1]}</Status>
           <p>
             <Subject item={item} /> <Prose text={following(item.subject, item.message)} />{' '}
             <Outside href={item.url}>Open</Outside>

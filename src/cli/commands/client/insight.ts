@@ -59,8 +59,8 @@ const COUNTED = ['succeeded', 'failed', 'skipped', 'cancelled'] as const;
 export const digest = connected('Gathering', async (matins, { hours }: { hours: number }): Promise<Reply> => {
   const data = await matins.digest({ hours });
   const { attention, automations, totals } = data;
-  const needs = attention.map(({ kind, subject, message, url }) => [
-    paint(kind === 'pull_request' ? 'cyan' : 'yellow', kind.replace('_', ' ')),
+  const needs = attention.map(({ kind, subject, message, url, critical }) => [
+    paint(critical ? 'red' : kind === 'pull_request' ? 'cyan' : 'yellow', kind.replace('_', ' ')),
     subject,
     url && !message.includes(url) ? `${message} ${url}` : message,
   ]);
