@@ -79,7 +79,8 @@ export const interfaces = () =>
       for (const args of [['runs'], ['digest'], ['status'], ['why', 'job-7'], ['show', 'job-7']])
         await often(`CLI \`${args[0]}\``, () => cli(rig, ...args));
       await often('SDK `automations.list`', () => matins.automations.list());
-      await often('SDK `scores`', () => matins.scores());
+      await once('SDK `scores`', () => matins.scores());
+      await often('SDK `scores`, asked again', () => matins.scores());
       await often('REST `/automations`, a page of 100', () => rest('/api/v1/automations'));
       await often('REST `/runs`, a page of 1,000', () => rest('/api/v1/runs?limit=1000'));
       await often('REST `/metrics`', () => rest('/metrics'));
