@@ -21,7 +21,7 @@ export async function findLeftovers({ matins }: Stack, homes: string[]) {
 /** The server's own reasons to run a task again: a message came as it closed, or it was restarted under it. */
 const RETRIES = /UNHANDLED_COMMAND|RESET_STICKY_TASK_QUEUE|FORCE_CLOSE_COMMAND|FAILOVER_CLOSE_COMMAND/;
 
-/** Reads every history for tasks that failed, and workflows that did. */
+/** Reads every history for tasks that failed, and workflows that did for any reason but a stage, which the ledger judges. */
 export async function findWorkflowFaults({ temporal }: Stack) {
   const executions = [];
   for await (const execution of temporal.workflow.list({ query: "WorkflowType != 'hostCall'" })) {
@@ -31,6 +31,7 @@ export async function findWorkflowFaults({ temporal }: Stack) {
     const { events } = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
     return (events ?? [])
       .flatMap((event) => event.workflowTaskFailedEventAttributes ?? event.workflowExecutionFailedEventAttributes ?? [])
+      .filter(({ failure }) => failure?.applicationFailureInfo?.type !== 'stage_failed')
       .map((failure) => JSON.stringify(failure))
       .filter((failure) => !RETRIES.test(failure))
       .map((failure) => `${workflowId} ${failure.slice(0, 600)}`);
