@@ -61,6 +61,9 @@ async function promptFor(site: Site, request: StageRequest): Promise<string | Re
 export async function jobFor(site: Site, request: StageRequest): Promise<Job | Refused> {
   const { home, settings, sandbox } = site;
   const { runId, stage, scope, checkout, payload, capUsd } = request;
+  if (request.wasReset) {
+    return refused('lost', 'Its workflow was reset in Temporal, and a stage never starts twice. Use `matins rerun`.');
+  }
   if (sandbox.state === 'unavailable' && request.needsSandbox) {
     return refused('sandbox_unavailable', `${sandbox.cause} To run without one, set MATINS_SANDBOX=off on the worker.`);
   }

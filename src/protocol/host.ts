@@ -63,6 +63,8 @@ export interface StageRequest extends Keyholder {
   capUsd?: number;
   /** False for the operator's own shell-only automations, which run even where no sandbox can start. */
   needsSandbox: boolean;
+  /** Its workflow was reset in Temporal, so the stage may have run before, under a claim that is gone. */
+  wasReset: boolean;
   ticket?: number;
   notBefore: number;
   notAfter?: number;

@@ -194,3 +194,17 @@ test('pause, resume and run work as bare signals, and junk jams nothing', async 
   ]);
   expect((await matins.status()).healthy).toBe(true);
 });
+
+test("a reset in Temporal's Web UI starts no stage again", async () => {
+  const { matins, witness, temporal } = stack;
+  const stages = [{ name: 'only', cmd: `${witness.pass('reset')}; false` }];
+  const { id } = await stack.runNow((await matins.automations.create({ name: 'reset', ...NEVER, stages })).id);
+  await temporal.workflowService.resetWorkflowExecution({
+    namespace: matins.context.server.namespace,
+    workflowExecution: { workflowId: id },
+    workflowTaskFinishEventId: 4,
+    requestId: 'reset',
+  });
+  expect(await matins.runs.wait(id)).toMatchObject({ reason: 'lost', message: expect.stringContaining('was reset') });
+  expect(witness.seen('reset')).toHaveLength(1);
+});

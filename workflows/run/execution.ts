@@ -1,4 +1,4 @@
-import { condition } from '@temporalio/workflow';
+import { condition, workflowInfo } from '@temporalio/workflow';
 import type { Payload, StageRecord } from '../../src/model/record';
 import { CONTROL_MESSAGES } from '../../src/protocol/control';
 import type { Definition, Stage } from '../../src/protocol/definition';
@@ -154,6 +154,8 @@ export class Execution {
       runId: run.id,
       ...keyholder,
       needsSandbox: keyholder.repoOwned || stages.some(({ agent }) => agent),
+      // Judged by the host, since a branch on it here would break the replay of what came before the reset.
+      wasReset: workflowInfo().runId !== workflowInfo().firstExecutionRunId,
       stage,
       payload,
       checkout: checkout && { commit: checkout.commit, mirror: checkout.mirror },
