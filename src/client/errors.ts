@@ -10,6 +10,8 @@ export const GRPC = {
   notFound: 5,
   exists: 6,
   denied: 7,
+  exhausted: 8,
+  notNow: 9,
   unavailable: 14,
   unauthenticated: 16,
 };
@@ -61,5 +63,7 @@ export function explain({ server }: { server: ServerAddress }, error: unknown): 
     );
   }
   if (code === GRPC.invalid) return refusal('invalid_input', detail);
+  if (code === GRPC.exhausted || code === GRPC.notNow)
+    return refusal('unavailable', `The Temporal server at ${server.options.address} would not do it now: ${detail}`);
   return code !== undefined || error instanceof ServiceError ? unreachable(server, error) : error;
 }
