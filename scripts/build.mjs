@@ -86,7 +86,7 @@ async function saveCompiled(bundle, use) {
 
 /** Temporal's bundler takes seconds, so it runs only when workflow code or the lock file has changed. */
 async function buildWorkflows() {
-  const entryPoints = ['workflows/index.ts', 'workflows/payloads.ts', 'workflows/no-empty-tasks.ts'];
+  const entryPoints = ['workflows/index.ts', 'workflows/payloads.ts'];
   const { outputFiles } = await build({ ...forNode, entryPoints, outdir: 'dist', write: false });
   const digest = createHash('sha256').update(readFileSync('package-lock.json'));
   for (const file of outputFiles) digest.update(file.contents);
@@ -97,7 +97,6 @@ async function buildWorkflows() {
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve(entryPoints[0]),
     payloadConverterPath: resolve(entryPoints[1]),
-    workflowInterceptorModules: [resolve(entryPoints[2])],
     logger: new DefaultLogger('WARN'),
   });
   writeFileSync('dist/workflows.js', code);

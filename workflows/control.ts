@@ -6,6 +6,7 @@ import {
   defineSignal,
   defineUpdate,
   setHandler,
+  workflowInfo,
 } from '@temporalio/workflow';
 import type { Hold } from '../src/model/fleet';
 import {
@@ -41,6 +42,13 @@ export async function control(carried?: ControlState): Promise<void> {
   const state: ControlState = carried ?? { version: 1, holds: [], quotas: {}, spent: {}, reservations: [] };
   const publish = (): void => show({ holds: state.holds, quotas: state.quotas, policy: state.policy });
 
+  // A ping can run a pending signal ahead of its task, with a shorter history than a replay sees. No update is run so.
+  let mustContinue = false;
+  const answer = <T>(value: T): T => {
+    mustContinue = historyIsLong();
+    return value;
+  };
+
   setHandler(defineQuery(MESSAGES.ping), () => undefined);
   setHandler(defineSignal<[Policy | undefined]>(MESSAGES.announce), (policy) => {
     if (Array.isArray(policy?.protectedTargets)) state.policy = policy;
@@ -52,7 +60,7 @@ export async function control(carried?: ControlState): Promise<void> {
       const hold = { repo, tenant, reason, since: iso(Date.now()) };
       state.holds = [...state.holds.filter((other) => !sameTarget(other, hold)), hold];
       publish();
-      return hold;
+      return answer(hold);
     },
     { validator: checkTarget },
   );
@@ -62,7 +70,7 @@ export async function control(carried?: ControlState): Promise<void> {
       const released = state.holds.filter((hold) => sameTarget(hold, target));
       state.holds = state.holds.filter((hold) => !released.includes(hold));
       publish();
-      return { released, holds: state.holds };
+      return answer({ released, holds: state.holds });
     },
     { validator: checkTarget },
   );
@@ -72,7 +80,7 @@ export async function control(carried?: ControlState): Promise<void> {
     state.quotas = Object.fromEntries([...lasting, [limit.credential, limit.resetsAt]]);
     publish();
   });
-  setHandler(defineUpdate<Grant, [Reservation]>(MESSAGES.reserve), (request) => reserve(state, request), {
+  setHandler(defineUpdate<Grant, [Reservation]>(MESSAGES.reserve), (request) => answer(reserve(state, request)), {
     validator: (request) => {
       if (Number.isFinite(request?.usd) && typeof request.day === 'string') return;
       throw refuse({ code: 'invalid_input', message: 'That is not a reservation.' });
@@ -87,7 +95,9 @@ export async function control(carried?: ControlState): Promise<void> {
 
   publish();
   // A stray cancel must not lift the holds.
-  await CancellationScope.nonCancellable(() => condition(() => historyIsLong() && allHandlersFinished()));
+  await CancellationScope.nonCancellable(() =>
+    condition(() => (mustContinue || workflowInfo().continueAsNewSuggested) && allHandlersFinished()),
+  );
   await continueWith(state);
 }
 

@@ -76,7 +76,7 @@ export async function repository(state: RepositoryState): Promise<void> {
     },
   );
   setHandler(defineUpdate<Repo>(MESSAGES.remove), () => inbox.ask(remove));
-  CancellationScope.current().cancelRequested.catch(() => inbox.tell(remove));
+  CancellationScope.current().cancelRequested.catch(() => inbox.report(remove));
   setCurrentDetails('Signal `sync`, with no input, to read the recipe now.');
 
   await CancellationScope.nonCancellable(async () => {

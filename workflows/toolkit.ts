@@ -15,6 +15,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { FleetActivities } from '../activities';
+import { DAY } from '../src/protocol/duration';
 import { attributePairs, type AttributeValues, REFUSAL } from '../src/protocol/names';
 import type { Problem } from '../src/protocol/problems';
 
@@ -41,11 +42,13 @@ export function timeoutOf(error: unknown): TimeoutFailure['timeoutType'] {
     : undefined;
 }
 
+/** Even a sleep with no end has a timer, so that no task that wakes from it is empty. See `Inbox.report`. */
+const LONGEST_SLEEP_MS = 3650 * DAY;
+
 /** Waits until `wake` holds or the clock reaches `at`. A timer in the past would cost a second, so none is set. */
 export async function sleepUntil(at: number, wake: () => boolean, summary?: string): Promise<void> {
   if (wake() || at <= Date.now()) return;
-  if (at === Infinity) await condition(wake);
-  else await condition(wake, at - Date.now(), { summary });
+  await condition(wake, Math.min(at - Date.now(), LONGEST_SLEEP_MS), { summary });
 }
 
 /** Runs `work`, and cancels it if `interrupted` comes to hold first. Undefined when the cancel took effect. */
@@ -90,12 +93,21 @@ export function continueWith(state: unknown): Promise<never> {
   return makeContinueAsNewFunc({ memo: workflowInfo().memo })(state);
 }
 
+const unheard = (work: () => unknown) => async (): Promise<void> => {
+  try {
+    await work();
+  } catch (error) {
+    if (!(error instanceof ApplicationFailure)) throw error;
+  }
+};
+
 /** Runs messages one at a time from the main body, so that no two interleave at an await. */
 export class Inbox {
+  private readonly reports: (() => Promise<void>)[] = [];
   private readonly waiting: (() => Promise<void>)[] = [];
 
   get isEmpty(): boolean {
-    return this.waiting.length === 0;
+    return this.reports.length + this.waiting.length === 0;
   }
 
   /** For an update: the caller gets the result or the refusal. */
@@ -105,17 +117,20 @@ export class Inbox {
 
   /** For a signal: nobody is there to hear a refusal. */
   tell(work: () => unknown): void {
-    this.waiting.push(async () => {
-      try {
-        await work();
-      } catch (error) {
-        if (!(error instanceof ApplicationFailure)) throw error;
-      }
-    });
+    this.waiting.push(unheard(work));
+  }
+
+  /**
+   * For a child's end or a cancel, which go before all messages. Temporal's core can run a task that had no command
+   * together with an update that follows, update first, where a replay runs them apart. So the order of arrival is
+   * not to be trusted.
+   */
+  report(work: () => unknown): void {
+    this.reports.push(unheard(work));
   }
 
   async takeOne(): Promise<void> {
-    await this.waiting.shift()?.();
+    await (this.reports.shift() ?? this.waiting.shift())?.();
   }
 
   /** Whether the workflow can close now without dropping a message. */

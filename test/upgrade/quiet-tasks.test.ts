@@ -1,4 +1,6 @@
-import { NEVER, useStack } from '../support/stack';
+import { CONTROL_ID } from '../../src/protocol/names';
+import { Inbox } from '../../workflows/toolkit';
+import { useStack } from '../support/stack';
 import { until } from '../support/wait';
 import { replayFailures } from './replaying';
 
@@ -27,15 +29,28 @@ test('a command that reaches a new worker right after two tasks with nothing to 
   expect(await replayFailures([{ workflowId: id, history: await handle.fetchHistory() }])).toEqual([]);
 });
 
-test('an update that is rejected leaves nothing in the history', async () => {
-  const { id } = await stack.matins.automations.create({ name: 'wary', ...NEVER, stages: [{ name: 'a', cmd: ':' }] });
-  await stack.matins.automations.pause(id);
-  const handle = stack.temporal.workflow.getHandle(id);
-  const before = (await handle.describe()).historyLength;
-  await expect(handle.executeUpdate('run', { args: [{ id: 'nonsense' }] })).rejects.toThrow('Update failed');
-  expect((await handle.describe()).historyLength).toBe(before);
+test('the end of a child is taken before an update, whichever came first', async () => {
+  const inbox = new Inbox();
+  const taken: string[] = [];
+  void inbox.ask(async () => taken.push('update'));
+  inbox.report(() => taken.push('end'));
+  while (!inbox.isEmpty) await inbox.takeOne();
+  expect(taken).toEqual(['end', 'update']);
+});
 
-  await handle.signal('unheard-of');
-  await stack.runNow(id);
-  expect(await replayFailures([{ workflowId: id, history: await handle.fetchHistory() }])).toEqual([]);
+test('the holds outlive the renewal of their workflow, which only an update brings about', async () => {
+  const handle = stack.temporal.workflow.getHandle(CONTROL_ID);
+  await stack.matins.holds.set({ tenant: 'north' });
+  const { runId } = await handle.describe();
+  await until(
+    async () => (await handle.signal('announce'), (await handle.describe()).historyLength > 260),
+    'a long history',
+    60_000,
+    0,
+  );
+  expect((await handle.describe()).runId).toBe(runId);
+
+  await stack.matins.holds.set({ tenant: 'south' });
+  await until(async () => (await handle.describe()).runId !== runId);
+  expect((await stack.matins.holds.list()).map(({ tenant }) => tenant)).toEqual(['north', 'south']);
 });

@@ -6,6 +6,7 @@ import {
   type AutomationMemo,
   type ChangeAnswer,
   isEnabled,
+  isFiring,
 } from '../../src/protocol/automation';
 import type { Definition } from '../../src/protocol/definition';
 import { iso } from '../../src/protocol/names';
@@ -78,7 +79,7 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
   );
   // Cancelling the workflow in Temporal's own tools deletes the automation.
   CancellationScope.current().cancelRequested.catch(() =>
-    inbox.tell(command(() => commands.change({ deleted: true }))),
+    inbox.report(command(() => commands.change({ deleted: true }))),
   );
 
   await CancellationScope.nonCancellable(async () => {
@@ -98,7 +99,11 @@ export async function automation(input: AutomationMemo | AutomationState): Promi
       mustContinue = renew || historyIsLong();
       if (mustContinue && (await inbox.drained())) await continueWith(state);
       const [next] = runs.upcoming;
-      await sleepUntil(clock.wakeTime(), () => !inbox.isEmpty, next ? `Next due ${iso(next)}` : undefined);
+      await sleepUntil(
+        clock.wakeTime(),
+        () => !inbox.isEmpty,
+        next && isFiring(state) ? `Next due ${iso(next)}` : 'Until it is told otherwise',
+      );
     }
   });
 }

@@ -75,10 +75,10 @@ export class Runs {
         }),
       });
       child.result().then(
-        (result) => this.inbox.tell(() => this.ended(request.id, result)),
+        (result) => this.inbox.report(() => this.ended(request.id, result)),
         (error: unknown) => {
           const failed = recordInFailure(error);
-          this.inbox.tell(() => (failed ? this.ended(request.id, failed) : this.inspect(request.id)));
+          this.inbox.report(() => (failed ? this.ended(request.id, failed) : this.inspect(request.id)));
         },
       );
     } catch (error) {
