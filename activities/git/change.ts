@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { readIfThere } from '../../src/host/files';
 import type { Change } from '../../src/protocol/publish';
 import { describeOmissions } from '../../src/publish/omissions';
-import { Masker } from '../../src/supervisor/masker';
+import { maskText } from '../../src/supervisor/masker';
 import { blobIds, listChanges, totalSize } from './diff';
 import { git, GitError } from './git';
 import { maskedPatch } from './patch';
@@ -33,8 +33,7 @@ export function captureChange(request: Workspace & { secrets: string[]; patchFil
   const { mirror, commit, scratch, secrets, patchFile } = request;
   return explained("Could not save the run's change", async () => {
     const { tree, pack, leftOut } = await readWorkingFolder(request, 'pack');
-    const mask = (path: string): string => new Masker(secrets).whole(Buffer.from(path)).toString();
-    const omissions = leftOut && describeOmissions(leftOut.toString(), mask);
+    const omissions = leftOut && describeOmissions(leftOut.toString(), (path) => maskText(path, secrets));
     if (tree === (await git(['rev-parse', `${commit}^{tree}`], { repo: mirror })).text) {
       await remove(patchFile);
       if (omissions) throw new GitError(omissions);

@@ -1,7 +1,7 @@
 import { type WorkflowExecutionDescription, WorkflowFailedError } from '@temporalio/client';
 import type { RunRecord } from '../model/record';
 import { SECOND } from '../protocol/duration';
-import { ATTRIBUTES, iso } from '../protocol/names';
+import { ATTRIBUTES, automationOf, iso } from '../protocol/names';
 import { MatinsError, refusal } from '../protocol/problems';
 import { isOpen, recordInFailure, VOID } from '../protocol/run';
 import { findAutomation } from './automations';
@@ -62,7 +62,7 @@ function readDescription(found: WorkflowExecutionDescription): { record: RunReco
 export const noSuchRun = (id: string): Error =>
   refusal(
     'not_found',
-    `There is no run "${id}". A run's id has the form api/deps@2027-01-04T14:00:00Z, and \`matins runs ${id.split('@')[0]}\` lists them.`,
+    `There is no run "${id}". A run's id has the form api/deps@2027-01-04T14:00:00Z, and \`matins runs ${automationOf(id)}\` lists them.`,
   );
 
 /** The whole record, with answers, log tails and payload, once the run is over. */

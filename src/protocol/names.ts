@@ -18,6 +18,9 @@ export const iso = (ms: number): string => new Date(ms).toISOString();
 export const firingId = (automation: string, dueAt: number): string =>
   `${automation}@${iso(dueAt).replace('.000Z', 'Z')}`;
 
+/** The automation of a run's id. An automation's own id is given back as it is. */
+export const automationOf = (id: string): string => id.split('@')[0] ?? id;
+
 export const scopeOf = (automation: string): string => automation.slice(0, automation.indexOf('/'));
 
 // Temporal's own helper would load its library into commands that need no server.

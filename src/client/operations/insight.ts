@@ -15,7 +15,7 @@ import {
 } from '../../model/insight';
 import { covers } from '../../protocol/control';
 import { HOUR, MINUTE } from '../../protocol/duration';
-import { iso } from '../../protocol/names';
+import { automationOf, iso } from '../../protocol/names';
 import { isOpen } from '../../protocol/run';
 import { findAutomation, listAutomations, presentAutomation } from '../automations';
 import { type Context, readControl } from '../context';
@@ -144,7 +144,7 @@ export const why = operation({
       definition.owner.kind === 'repo' ? readRepo(context, definition.scope) : undefined,
       listRecords(context, [where.is('automation', definition.id), where.isNot('status', 'scheduled')], 5),
     ]);
-    const isOverdue = health.overdue.some((subject) => subject.split('@')[0] === definition.id);
+    const isOverdue = health.overdue.some((subject) => automationOf(subject) === definition.id);
     return explainAutomation(presentAutomation(memo), {
       problems: health.problems.filter((problem) => problem === NO_WORKER || isOverdue),
       holds: health.holds.filter((hold) => covers(hold, definition)),
@@ -159,7 +159,7 @@ async function withoutDeleted(context: Context, attention: Digest['attention']):
   const isTrouble = ({ kind }: Digest['attention'][number]): boolean => kind === 'failed' || kind === 'not_run';
   if (!attention.some(isTrouble)) return attention;
   const living = new Set((await listAutomations(context)).map(({ definition }) => definition.id));
-  return attention.filter((item) => !isTrouble(item) || living.has(item.subject.split('@')[0] ?? ''));
+  return attention.filter((item) => !isTrouble(item) || living.has(automationOf(item.subject)));
 }
 
 export const digest = operation({

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Digest, Health } from '../../model/insight';
+import { automationOf } from '../../protocol/names';
 import { plural } from '../../text/wording';
 import { following, spend } from '../format';
 import { useRemote } from '../remote';
@@ -22,7 +23,7 @@ const AT_FIRST = 5;
 
 function Subject({ item: { kind, subject } }: { item: Item }): VNode {
   if (kind === 'hold' || kind === 'scheduler') return <b>{subject}</b>;
-  if (kind !== 'alert') return <a href={runPage(subject)}>{subject.split('@')[0]}</a>;
+  if (kind !== 'alert') return <a href={runPage(subject)}>{automationOf(subject)}</a>;
   return <a href={/^[^:]+\/[^:]+$/.test(subject) ? automationPage(subject) : '/alerts'}>{subject.split(':')[0]}</a>;
 }
 
